@@ -1,0 +1,15 @@
+export * from './canonical-json.js';
+export * from './errors.js';
+export { BadRequestSchema, ErrorInfoSchema, StatusSchema } from './generated/google/rpc/status_pb.js';
+export { AgentCardSchema, type SecuritySchemeJson as SecurityScheme } from './generated/lf/a2a/v1/card_pb.js';
+export { A2AService, StreamResponseSchema } from './generated/lf/a2a/v1/service_pb.js';
+export { ArtifactSchema, PartSchema } from './generated/lf/a2a/v1/task_pb.js';
+export * from './limits.js';
+export * from './log-event.js';
+export * from './model.js';
+export * from './operations.js';
+export * from './task-event.js';
+export * from './task-projection.js';
+export { checkNesting, checkParts, requireId } from './validate-content.js';
+export * from './validate-request.js';
+export * from './version.js';

@@ -1,0 +1,53 @@
+import { fromJson, type JsonValue, toBinary } from '@bufbuild/protobuf';
+import { StreamResponseSchema } from './generated/lf/a2a/v1/service_pb.js';
+import type { EventKind, TaskEvent } from './task-event.js';
+
+export const RESUMABLE_STREAMS = 'urn:a2a-cluster:resumable-streams:v1';
+
+/** A committed event. All of a node's subscribers share one, so each form of it is computed once. */
+export class LogEvent {
+  private binary: Uint8Array | undefined;
+  private numberedTwin: LogEvent | undefined;
+
+  constructor(
+    readonly number: number,
+    readonly json: string,
+    private parsed?: TaskEvent,
+  ) {}
+
+  static of(number: number, value: TaskEvent): LogEvent {
+    return new LogEvent(number, JSON.stringify(value), value);
+  }
+
+  /** Log rows and Kafka records hold a run of events as one line of JSON each. */
+  static fromLines(first: number, lines: string): LogEvent[] {
+    return lines.split('\n').map((json, index) => new LogEvent(first + index, json));
+  }
+
+  /** The event's only key, read without parsing it. */
+  get kind(): EventKind {
+    return this.json.slice(2, this.json.indexOf('"', 2)) as EventKind;
+  }
+
+  get isForClients(): boolean {
+    const { kind } = this;
+    return kind === 'artifactUpdate' || kind === 'statusUpdate' || kind === 'task' || kind === 'message';
+  }
+
+  get value(): TaskEvent {
+    return (this.parsed ??= JSON.parse(this.json) as TaskEvent);
+  }
+
+  get protobuf(): Uint8Array {
+    return (this.binary ??= toBinary(StreamResponseSchema, fromJson(StreamResponseSchema, this.value as JsonValue)));
+  }
+
+  /** The same event with its number in its metadata, for clients that activated resumable streams. */
+  get numbered(): LogEvent {
+    if (this.numberedTwin) return this.numberedTwin;
+    const { task, statusUpdate, artifactUpdate, message } = this.value;
+    const body = task ?? statusUpdate ?? artifactUpdate ?? message;
+    const metadata = { ...body?.metadata, [RESUMABLE_STREAMS]: { eventId: this.number } };
+    return (this.numberedTwin = LogEvent.of(this.number, { [this.kind]: { ...body, metadata } }));
+  }
+}

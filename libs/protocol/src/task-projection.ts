@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from 'node:util';
+import { HISTORY_BUDGET_BYTES } from './limits.js';
+import type { Artifact, ArtifactUpdate, Message, Part, StatusUpdate, Task } from './model.js';
+import type { TaskEvent } from './task-event.js';
+
+export interface TaskView {
+  /** Absent: the newest messages that fit `historyBytes`. */
+  readonly historyLength?: number | undefined;
+  readonly historyBytes?: number;
+  readonly artifacts?: boolean;
+}
+
+/** Applies a task's events, each at the cost of its own size. It never changes an event, since events are shared. */
+export class TaskProjection {
+  private core: Omit<Task, 'history' | 'artifacts'> | undefined;
+  private history: Message[] = [];
+  private artifacts = new Map<string, Artifact>();
+
+  static of(events: Iterable<{ readonly value: TaskEvent }>): TaskProjection {
+    const projection = new TaskProjection();
+    for (const event of events) projection.apply(event.value);
+    return projection;
+  }
+
+  apply(event: TaskEvent): void {
+    if (event.artifactUpdate) this.updateArtifact(event.artifactUpdate);
+    else if (event.statusUpdate) this.updateStatus(event.statusUpdate);
+    else if (event.followUp) this.history.push(event.followUp);
+    else if (event.task) this.reset(event.task);
+  }
+
+  artifact(artifactId: string): Artifact | undefined {
+    return this.artifacts.get(artifactId);
+  }
+
+  get artifactIds(): Iterable<string> {
+    return this.artifacts.keys();
+  }
+
+  view({ historyLength, historyBytes = HISTORY_BUDGET_BYTES, artifacts = true }: TaskView = {}): Task {
+    const task: Task = { ...this.started() };
+    if (artifacts && this.artifacts.size > 0) task.artifacts = Array.from(this.artifacts.values(), copyOf);
+    const kept = historyLength ?? countNewestWithin(this.history, historyBytes);
+    if (kept > 0 && this.history.length > 0) task.history = this.history.slice(-kept);
+    return task;
+  }
+
+  private started(): Omit<Task, 'history' | 'artifacts'> {
+    if (!this.core) throw new Error('A log must begin with its task');
+    return this.core;
+  }
+
+  private reset({ history = [], artifacts = [], ...core }: Task): void {
+    this.core = core;
+    this.history = [...history];
+    this.artifacts = new Map(artifacts.map((artifact) => [artifact.artifactId, copyOf(artifact)]));
+  }
+
+  private updateStatus({ status, metadata }: StatusUpdate): void {
+    const core = this.started();
+    core.status = status;
+    if (metadata) core.metadata = { ...core.metadata, ...metadata };
+    if (status.message) this.history.push(status.message);
+  }
+
+  private updateArtifact({ artifact: update, append }: ArtifactUpdate): void {
+    const stored = this.artifacts.get(update.artifactId);
+    if (!append || !stored) {
+      this.artifacts.set(update.artifactId, copyOf(update));
+      return;
+    }
+    const { parts, metadata, ...labels } = update;
+    Object.assign(stored, labels);
+    if (metadata) stored.metadata = { ...stored.metadata, ...metadata };
+    for (const part of parts) appendPart(stored.parts, part);
+  }
+}
+
+function copyOf(artifact: Artifact): Artifact {
+  return { ...artifact, parts: [...artifact.parts] };
+}
+
+function appendPart(parts: Part[], part: Part): void {
+  const last = parts.at(-1);
+  if (last?.text !== undefined && part.text !== undefined && areAlike(last, part)) {
+    parts[parts.length - 1] = { ...last, text: last.text + part.text };
+  } else {
+    parts.push(part);
+  }
+}
+
+function areAlike(a: Part, b: Part): boolean {
+  return a.mediaType === b.mediaType && a.filename === b.filename && isDeepStrictEqual(a.metadata, b.metadata);
+}
+
+function countNewestWithin(history: readonly Message[], budget: number): number {
+  let bytes = 0;
+  const newestTooOld = history.findLastIndex(
+    (message) => (bytes += Buffer.byteLength(JSON.stringify(message))) > budget,
+  );
+  return history.length - 1 - newestTooOld;
+}
