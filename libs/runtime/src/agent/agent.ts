@@ -1,0 +1,86 @@
+import type { JsonObject } from '@bufbuild/protobuf';
+import type { EntityManager } from 'typeorm';
+import type { AgentCard, Message, Part, Task } from '@a2a/protocol';
+import type { Awaitable, Caller } from '../ports/authorization.js';
+import type { Logger } from '../ports/logger.js';
+
+export type PartInput = string | (Omit<Part, 'raw'> & { raw?: string | Uint8Array });
+export type Content = PartInput | readonly PartInput[];
+
+export interface ArtifactOptions {
+  /** By default a new one; with `append`, that of the last artifact of this name that had none either. */
+  readonly artifactId?: string;
+  readonly name?: string;
+  readonly description?: string;
+  readonly metadata?: JsonObject;
+  readonly append?: boolean;
+  readonly lastChunk?: boolean;
+}
+
+export interface StepInfo {
+  /** The same on every run of this step. Pass it to the services that the step calls. */
+  readonly idempotencyKey: string;
+}
+
+/** What `onCancel` knows: the canceled task, and the message and caller of its last turn. */
+export interface CancelContext {
+  readonly message: Message;
+  readonly text: string;
+  readonly task: Task;
+  readonly caller: Caller;
+  readonly tenant: string;
+  readonly log: Logger;
+}
+
+export interface TurnContext extends CancelContext {
+  readonly referencedTasks: readonly Task[];
+  readonly acceptedOutputModes: readonly string[];
+  readonly extensions: readonly string[];
+  /** The request's own metadata, as opposed to its message's. */
+  readonly metadata: JsonObject;
+  /** Its reason is a TurnAborted. Once it fires, nothing that this run does is recorded. */
+  readonly signal: AbortSignal;
+  readonly attempt: number;
+  readonly working: (content?: Content) => Promise<void>;
+  readonly artifact: (content: Content, options?: ArtifactOptions) => Promise<void>;
+  readonly requireInput: (content?: Content) => Promise<void>;
+  /** With `wait`, the turn and its streams stay open. */
+  readonly requireAuth: (content?: Content, options?: { readonly wait?: boolean }) => Promise<void>;
+  readonly complete: (content?: Content) => Promise<void>;
+  readonly fail: (content?: Content) => Promise<void>;
+  readonly reject: (content?: Content) => Promise<void>;
+  readonly reply: (content: Content) => Promise<void>;
+  readonly step: <T>(name: string, work: (step: StepInfo) => Awaitable<T>) => Promise<T>;
+  readonly transaction: <T>(name: string, work: (manager: EntityManager) => Awaitable<T>) => Promise<T>;
+}
+
+export type CardInput = AgentCard & { name: string; description: string; version: string };
+
+export interface AgentExecutor {
+  readonly card: CardInput;
+  /** Laid over `card` for callers who have authenticated. */
+  readonly extendedCard?: AgentCard;
+  /** Whether a turn may be run again on another node. False by default. */
+  readonly resumable?: boolean;
+  /** True by default. */
+  readonly cancelable?: boolean;
+  /** Returning completes the task; throwing fails it. */
+  execute(ctx: TurnContext): Awaitable<unknown>;
+  /** Runs at least once after a cancel. */
+  onCancel?(ctx: CancelContext): Awaitable<unknown>;
+}
+
+export type AbortCause = 'canceled' | 'deadline' | 'moved' | 'handover' | 'shutdown' | 'fault';
+
+export class TurnAborted extends Error {
+  // The name that fetch and Node's own APIs give to an abort.
+  override readonly name = 'AbortError';
+
+  constructor(readonly why: AbortCause) {
+    super(`The turn was aborted: ${why}`);
+  }
+}
+
+export function defineAgent<Agent extends AgentExecutor>(agent: Agent & AgentExecutor): Agent {
+  return agent;
+}

@@ -1,0 +1,74 @@
+import {
+  A2aError,
+  type Artifact,
+  ArtifactSchema,
+  canonicalJson,
+  checkNesting,
+  checkParts,
+  messageOf,
+  type Part,
+  PartSchema,
+  requireId,
+} from '@a2a/protocol';
+import type { ArtifactOptions, Content, PartInput } from './agent.js';
+
+/** The agent used its API wrongly. It fails the turn even if caught, since output may have been lost. */
+export class AgentMisuse extends Error {
+  override readonly name = 'AgentMisuse';
+}
+
+/** Copies and checks an agent's content, so that whatever is stored can be sent on every transport. */
+export function toParts(content: Content): Part[] {
+  return asMisuse(() => {
+    const parts = (Array.isArray(content) ? (content as PartInput[]) : [content as PartInput]).map(toPart);
+    checkParts(parts, 'content');
+    return parts;
+  });
+}
+
+export function toArtifact(
+  artifactId: string,
+  parts: Part[],
+  { name, description, metadata }: ArtifactOptions,
+): Artifact {
+  return asMisuse(() => {
+    const isPlain = isText(artifactId) && (name === undefined || isText(name)) && !description && !metadata;
+    const labels = isPlain
+      ? { artifactId, ...(name && { name }) }
+      : canonicalJson(ArtifactSchema, throughJson({ artifactId, name, description, metadata }), 'options');
+    requireId(labels.artifactId, 'artifactId');
+    if ('metadata' in labels) checkNesting(labels.metadata, 'metadata');
+    return { ...labels, artifactId, parts };
+  });
+}
+
+function toPart(input: PartInput): Part {
+  if (isText(input)) return { text: input };
+  if (typeof input === 'string')
+    throw new AgentMisuse('The text has half of a character: do not split a surrogate pair');
+  if (!isObject(input))
+    throw new AgentMisuse(`Content must be a string, a part or a list of parts, not ${typeof input}`);
+  const raw = input.raw instanceof Uint8Array ? Buffer.from(input.raw).toString('base64') : input.raw;
+  return canonicalJson(PartSchema, throughJson({ ...input, raw }), 'content');
+}
+
+function isText(value: unknown): value is string & { readonly wellFormed: true } {
+  return typeof value === 'string' && value.isWellFormed();
+}
+
+function isObject(value: unknown): boolean {
+  return typeof value === 'object' && value !== null;
+}
+
+export function throughJson<T>(value: T): T {
+  return (JSON.parse(JSON.stringify({ value })) as { value: T }).value;
+}
+
+function asMisuse<T>(convert: () => T): T {
+  try {
+    return convert();
+  } catch (error) {
+    const violation = error instanceof A2aError ? error.extras.violations?.[0] : undefined;
+    throw new AgentMisuse(violation ? `${violation.field} ${violation.description}` : messageOf(error));
+  }
+}

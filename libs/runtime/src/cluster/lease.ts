@@ -1,0 +1,51 @@
+import { messageOf } from '@a2a/protocol';
+import type { DutyStore } from '../ports/duty-store.js';
+import type { Logger } from '../ports/logger.js';
+import { Repeater } from '../timing/repeater.js';
+
+/** One lease covers all of a node's turns. Renewing it is also how the node knows that it reaches PostgreSQL. */
+export class Lease {
+  isCurrent = false;
+  private readonly renewer: Repeater;
+
+  constructor(
+    private readonly id: string,
+    leaseMs: number,
+    private readonly duties: DutyStore,
+    private readonly log: Logger,
+  ) {
+    this.renewer = new Repeater(
+      () => this.renew(),
+      () => Math.min(leaseMs / 10, 1000),
+      log,
+    );
+  }
+
+  async take(): Promise<void> {
+    await this.duties.renewLease(this.id);
+    this.isCurrent = true;
+    this.renewer.start();
+  }
+
+  /** Whatever is still under the lease is then claimed at once. */
+  async end(): Promise<void> {
+    await this.renewer.stop();
+    if (this.isCurrent) await this.duties.endLease(this.id).catch(this.reportOutage.bind(this));
+  }
+
+  private async renew(): Promise<void> {
+    try {
+      await this.duties.renewLease(this.id);
+      if (!this.isCurrent) this.log.info({}, 'PostgreSQL is reachable again');
+      this.isCurrent = true;
+    } catch (error) {
+      this.reportOutage(error);
+    }
+  }
+
+  private reportOutage(error: unknown): void {
+    if (this.isCurrent)
+      this.log.warn({ cause: messageOf(error) }, 'PostgreSQL is unreachable: running turns wait for it');
+    this.isCurrent = false;
+  }
+}

@@ -1,0 +1,166 @@
+import {
+  A2aError,
+  type Requests,
+  type SendRequest,
+  type TaskOperation,
+  taskNotFound,
+  unavailable,
+} from '@a2a/protocol';
+import type { Awaitable, Caller, ListScope, TaskAuthorizationProvider, TaskRef } from '../ports/authorization.js';
+import type { Logger } from '../ports/logger.js';
+import type { TaskHead, TaskStore } from '../ports/task-store.js';
+import { withDeadline } from '../timing/deadline.js';
+
+/** What the gate hands the handler for each operation. The handler looks up no task by a caller's id itself. */
+export interface Grants {
+  /** The task that the message continues, if any. */
+  SendMessage: TaskHead | undefined;
+  SendStreamingMessage: TaskHead | undefined;
+  GetTask: TaskHead;
+  ListTasks: ListScope;
+  CancelTask: TaskHead;
+  SubscribeToTask: TaskHead;
+  CreateTaskPushNotificationConfig: TaskHead;
+  GetTaskPushNotificationConfig: TaskHead;
+  ListTaskPushNotificationConfigs: TaskHead;
+  DeleteTaskPushNotificationConfig: TaskHead;
+  GetExtendedAgentCard: undefined;
+}
+
+export interface Access {
+  readonly caller: Caller;
+  readonly tenant: string;
+  readonly operation: TaskOperation;
+}
+
+type Rules = { [Op in TaskOperation]: (request: Requests[Op], access: Access) => Promise<Grants[Op]> };
+
+/** Asks the TaskAuthorizationProvider before every operation. Anything but a timely `true` is a refusal. */
+export class AuthorizationGate {
+  private readonly rules: Rules = {
+    SendMessage: (request, access) => this.send(request, access),
+    SendStreamingMessage: (request, access) => this.send(request, access),
+    GetTask: ({ id }, access) => this.read(id, access),
+    ListTasks: (_request, access) => this.list(access),
+    CancelTask: ({ id }, access) => this.write(id, access),
+    SubscribeToTask: ({ id }, access) => this.read(id, access),
+    CreateTaskPushNotificationConfig: ({ taskId }, access) => this.write(taskId, access),
+    GetTaskPushNotificationConfig: ({ taskId }, access) => this.read(taskId, access),
+    ListTaskPushNotificationConfigs: ({ taskId }, access) => this.read(taskId, access),
+    DeleteTaskPushNotificationConfig: ({ taskId }, access) => this.write(taskId, access),
+    GetExtendedAgentCard: (_request, access) => this.create(access),
+  };
+
+  constructor(
+    private readonly provider: TaskAuthorizationProvider | undefined,
+    private readonly store: Pick<TaskStore, 'findHeads'>,
+    private readonly timeoutMs: number,
+    private readonly log: Logger,
+  ) {}
+
+  async authorize<Op extends TaskOperation>(operation: Op, request: Requests[Op], access: Access): Promise<Grants[Op]> {
+    if ((access.caller.tenant ?? '') !== access.tenant)
+      throw this.deny(access, 'The caller does not belong to this tenant');
+    return this.rules[operation](request, access);
+  }
+
+  /** For a task that the caller reached by another way than its id. */
+  async confirmRead(task: TaskRef, access: Access): Promise<void> {
+    if (!(await this.mayRead(task, access))) throw this.hide(task.id, access);
+  }
+
+  private async send({ message, configuration }: SendRequest, access: Access): Promise<TaskHead | undefined> {
+    const task = await (message.taskId ? this.write(message.taskId, access) : this.create(access));
+    if (configuration?.taskPushNotificationConfig) {
+      const registering = { ...access, operation: 'CreateTaskPushNotificationConfig' } as const;
+      await (task ? this.confirmWrite(task, registering) : this.create(registering));
+    }
+    if (message.referenceTaskIds) {
+      const heads = await this.store.findHeads(message.referenceTaskIds);
+      for (const id of message.referenceTaskIds) await this.readAmong(heads, id, access);
+    }
+    return task;
+  }
+
+  private async create(access: Access): Promise<undefined> {
+    const answer = await this.ask(access, (provider) => provider.checkCreate(access.caller, access.operation));
+    if (answer !== true) throw this.deny(access, `The caller may not ${access.operation}`);
+    return undefined;
+  }
+
+  private async read(taskId: string, access: Access): Promise<TaskHead> {
+    return this.readAmong(await this.store.findHeads([taskId]), taskId, access);
+  }
+
+  private async readAmong(heads: readonly TaskHead[], taskId: string, access: Access): Promise<TaskHead> {
+    const head = heads.find(({ id, tenant, hidden }) => id === taskId && tenant === access.tenant && !hidden);
+    // An unknown id takes the same path, or a provider's failure would tell which ids exist.
+    const allowed = await this.mayRead(head ?? { id: taskId, tenant: access.tenant, owner: '', contextId: '' }, access);
+    if (!head) throw taskNotFound(taskId);
+    if (!allowed) throw this.hide(taskId, access);
+    return head;
+  }
+
+  private async mayRead(task: TaskRef, access: Access): Promise<boolean> {
+    return (
+      (await this.ask(access, (provider) => provider.checkRead(access.caller, refOf(task), access.operation))) === true
+    );
+  }
+
+  private async write(taskId: string, access: Access): Promise<TaskHead> {
+    const head = await this.read(taskId, access);
+    await this.confirmWrite(head, access);
+    return head;
+  }
+
+  private async confirmWrite(task: TaskRef, access: Access): Promise<void> {
+    const answer = await this.ask(access, (provider) =>
+      provider.checkWrite(access.caller, refOf(task), access.operation),
+    );
+    if (answer !== true) throw this.deny(access, `The caller may read this task but not ${access.operation}`, task.id);
+  }
+
+  private async list(access: Access): Promise<ListScope> {
+    const answer = await this.ask(access, (provider) => provider.listScope(access.caller, access.operation));
+    const { owners, allOwners } = Object(answer) as Record<string, unknown>;
+    if (Array.isArray(owners) && owners.every((owner) => typeof owner === 'string')) return { owners };
+    if (allOwners === true && owners === undefined) return { allOwners };
+    throw this.deny(access, 'The caller may not ListTasks');
+  }
+
+  // The answer is `unknown` because providers may be plain JavaScript.
+  private async ask(
+    access: Access,
+    question: (provider: TaskAuthorizationProvider) => Awaitable<unknown>,
+  ): Promise<unknown> {
+    if (!this.provider)
+      throw this.deny(access, 'This server has no TaskAuthorizationProvider, so it denies every request');
+    try {
+      const answer = question(this.provider);
+      if (typeof answer === 'boolean') return answer;
+      const timedOut = (): Error => new Error(`No answer within ${this.timeoutMs} ms`);
+      return await withDeadline(Promise.resolve(answer), this.timeoutMs, timedOut);
+    } catch (error) {
+      this.log.error({ err: error, ...fieldsOf(access) }, 'The TaskAuthorizationProvider failed');
+      throw unavailable('Authorization could not be checked');
+    }
+  }
+
+  private deny(access: Access, message: string, taskId?: string): A2aError {
+    this.log.warn({ ...fieldsOf(access), taskId, reason: message }, 'Denied');
+    return new A2aError('PERMISSION_DENIED', message);
+  }
+
+  private hide(taskId: string, access: Access): A2aError {
+    this.deny(access, 'The caller may not read this task', taskId);
+    return taskNotFound(taskId);
+  }
+}
+
+function refOf({ id, tenant, owner, contextId }: TaskRef): TaskRef {
+  return { id, tenant, owner, contextId };
+}
+
+function fieldsOf({ caller, tenant, operation }: Access): Record<string, string> {
+  return { caller: caller.id, tenant, operation };
+}

@@ -1,0 +1,16 @@
+export * from './agent/agent.js';
+export type { PublicAddresses } from './agent/hosted-agent.js';
+export { CLAIM_BATCH } from './cluster/scheduler.js';
+export { type Answer, Gateway, type IncomingCall } from './gate/gateway.js';
+export { POLL_MS_WITHOUT_KAFKA } from './live/replicator.js';
+export type * from './ports/authorization.js';
+export type * from './ports/duty-store.js';
+export type * from './ports/event-bus.js';
+export type * from './ports/logger.js';
+export type * from './ports/push-config-store.js';
+export * from './ports/task-store.js';
+export type * from './ports/transactions.js';
+export type { EventStream } from './requests/call.js';
+export * from './runtime.js';
+export type * from './settings.js';
+export { atMost } from './timing/deadline.js';

@@ -1,0 +1,84 @@
+import type { LogEvent } from '@a2a/protocol';
+import type { EventBus, EventRun } from '../ports/event-bus.js';
+import type { Logger } from '../ports/logger.js';
+import type { TaskStore } from '../ports/task-store.js';
+import { Repeater } from '../timing/repeater.js';
+import { type CarriedEvents, TaskFeed, type Watcher } from './task-feed.js';
+
+export const POLL_MS_WITHOUT_KAFKA = 50;
+
+export interface ReplicationStatus {
+  readonly kafka: 'up' | 'down' | 'off';
+  readonly events: Readonly<CarriedEvents>;
+}
+
+export interface Watch {
+  readonly feed: TaskFeed;
+  readonly close: () => void;
+}
+
+/** Feeds the tasks that this node watches from its own commits, from Kafka, and from a poll that misses nothing. */
+export class Replicator {
+  private readonly feeds = new Map<string, TaskFeed>();
+  private readonly carried: CarriedEvents = { local: 0, kafka: 0, log: 0 };
+  private readonly poller: Repeater;
+  private busIsUp = false;
+
+  constructor(
+    private readonly store: Pick<TaskStore, 'readAfter' | 'findAdvanced'>,
+    private readonly bus: EventBus | undefined,
+    pollMs: number,
+    private readonly log: Logger,
+  ) {
+    const pauseMs = (): number => (bus && !this.busIsUp ? Math.min(pollMs, POLL_MS_WITHOUT_KAFKA) : pollMs);
+    this.poller = new Repeater(() => this.poll(), pauseMs, log);
+  }
+
+  get status(): ReplicationStatus {
+    return { kafka: this.bus ? (this.busIsUp ? 'up' : 'down') : 'off', events: { ...this.carried } };
+  }
+
+  start(): void {
+    this.poller.start();
+    this.bus?.start({
+      isWatching: (taskId) => this.feeds.has(taskId),
+      receive: (run) => this.feeds.get(run.taskId)?.accept(run),
+      availabilityChanged: (available) => {
+        this.busIsUp = available;
+        // Records may have been missed on either side of the change.
+        this.poller.wake();
+      },
+    });
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.poller.stop(), this.bus?.stop()]);
+  }
+
+  announce(run: EventRun, events: readonly LogEvent[]): void {
+    this.feeds.get(run.taskId)?.accept(run, events);
+    // No other node can be waiting for a task's first row.
+    if (run.first > 1) this.bus?.publish(run);
+  }
+
+  watch(taskId: string, watcher: Watcher): Watch {
+    const feed = this.feeds.get(taskId) ?? new TaskFeed(taskId, this.store, this.carried, this.log);
+    this.feeds.set(taskId, feed);
+    feed.watchers.add(watcher);
+    const close = (): void => {
+      if (feed.watchers.delete(watcher) && feed.watchers.size === 0) this.feeds.delete(taskId);
+    };
+    return { feed, close };
+  }
+
+  private async poll(): Promise<void> {
+    const versions = new Map<string, number>();
+    for (const [taskId, feed] of this.feeds) {
+      // A feed that has yet to start reads the log when it does.
+      if (feed.version === undefined) void feed.catchUp();
+      else versions.set(taskId, feed.version);
+    }
+    if (versions.size === 0) return;
+    for (const taskId of await this.store.findAdvanced(versions)) void this.feeds.get(taskId)?.catchUp();
+  }
+}

@@ -1,0 +1,161 @@
+import { setImmediate as endOfTick } from 'node:timers/promises';
+import { LogEvent } from '@a2a/protocol';
+import type { EventRun } from '../ports/event-bus.js';
+import { type CommittedWrites, StoreUnavailable, type TaskStore } from '../ports/task-store.js';
+import { backOff, untilStoreAnswers } from '../timing/retry.js';
+import { type Draft, seal, type SealedWrite } from './sealed-write.js';
+
+const MAX_BATCH_WRITES = 500;
+const MAX_BATCH_CHARACTERS = 4 * 1024 * 1024;
+
+/** The committed events, or undefined if the write's terms did not hold. */
+export type Appended = LogEvent[] | undefined;
+
+interface Waiting {
+  readonly taskId: string;
+  readonly receipt?: string | undefined;
+  readonly draft: () => Draft;
+  /** It waits out an outage, rather than fail. */
+  readonly patient: boolean;
+  readonly resolve: (appended: Appended) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+interface Batched extends Waiting {
+  readonly write: SealedWrite;
+}
+
+/**
+ * The one way into the log. A node has one commit in flight, and what gathers meanwhile goes into the next.
+ * Events are announced only after their commit.
+ */
+export class GroupCommit {
+  private waiting: Waiting[] = [];
+  private committing: Promise<void> | undefined;
+  private stopped = false;
+
+  constructor(
+    private readonly store: Pick<TaskStore, 'commit' | 'findCommitted'>,
+    private readonly announce: (run: EventRun, events: readonly LogEvent[]) => void,
+  ) {}
+
+  /** For a request: fails if the database is down, unless the write may already be in it. */
+  append(taskId: string, draft: Draft): Promise<Appended> {
+    return this.enqueue({ taskId, receipt: draft.receipt, draft: () => draft, patient: false });
+  }
+
+  /** For a turn: waits out an outage, and takes the draft as late as it can, so that more events share a row. */
+  appendPatiently(taskId: string, draft: () => Draft): Promise<Appended> {
+    return this.enqueue({ taskId, draft, patient: true });
+  }
+
+  /** Appends through a transaction of the agent's. Throws StoreUnavailable only if that did not commit. */
+  async appendWith(
+    taskId: string,
+    draft: Draft,
+    commit: (write: SealedWrite) => Promise<CommittedWrites>,
+  ): Promise<Appended> {
+    const write = seal(taskId, draft);
+    const committed = await commit(write).catch(async (error: unknown) => {
+      if (!(error instanceof StoreUnavailable)) throw error;
+      const found = await untilStoreAnswers(
+        () => this.store.findCommitted([write]),
+        () => !this.stopped,
+      );
+      if (found.size === 0) throw error;
+      return found;
+    });
+    return this.conclude(write, committed);
+  }
+
+  /** Finishes what is waiting, without waiting out an outage. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    await this.committing;
+  }
+
+  private enqueue(write: Omit<Waiting, 'resolve' | 'reject'>): Promise<Appended> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ ...write, resolve, reject });
+      this.committing ??= this.commitWaiting();
+    });
+  }
+
+  private async commitWaiting(): Promise<void> {
+    while (this.waiting.length > 0) {
+      await endOfTick();
+      await this.commit(this.takeBatch(), false);
+    }
+    this.committing = undefined;
+  }
+
+  private takeBatch(): Batched[] {
+    const batch: Batched[] = [];
+    const taken = new Set<string>();
+    let characters = 0;
+    this.waiting = this.waiting.filter((next) => {
+      const { taskId, receipt = taskId } = next;
+      const isFull = batch.length === MAX_BATCH_WRITES || characters >= MAX_BATCH_CHARACTERS;
+      if (isFull || taken.has(taskId) || taken.has(receipt)) return true;
+      taken.add(taskId).add(receipt);
+      const write = seal(taskId, next.draft());
+      characters += write.lines.length + (write.notes?.length ?? 0);
+      batch.push({ ...next, write });
+      return false;
+    });
+    return batch;
+  }
+
+  private async commit(batch: Batched[], inDoubt: boolean): Promise<void> {
+    for (let failures = 0; batch.length > 0; failures++) {
+      let committed: CommittedWrites;
+      try {
+        committed = await this.send(batch, inDoubt);
+      } catch (error) {
+        if (!(error instanceof StoreUnavailable)) return this.isolateBadWrite(batch, inDoubt, error);
+        inDoubt ||= error.inDoubt;
+        if (this.stopped || !error.inDoubt) this.waiting = this.refuseImpatient(this.waiting, error);
+        if (this.stopped || !inDoubt) batch = this.refuseImpatient(batch, error);
+        await backOff(failures);
+        continue;
+      }
+      for (const { write, resolve } of batch) resolve(this.conclude(write, committed));
+      return;
+    }
+  }
+
+  private async send(batch: readonly Batched[], inDoubt: boolean): Promise<CommittedWrites> {
+    const writes = batch.map(({ write }) => write);
+    const committed = await this.store.commit(writes);
+    // A repeated write is refused by its own first copy.
+    const refused = inDoubt ? writes.filter(({ id }) => !committed.has(id)) : [];
+    return refused.length === 0 ? committed : new Map([...committed, ...(await this.store.findCommitted(refused))]);
+  }
+
+  private async isolateBadWrite(batch: Batched[], inDoubt: boolean, error: unknown): Promise<void> {
+    if (batch.length === 1) {
+      batch[0]?.reject(error);
+      return;
+    }
+    const half = Math.ceil(batch.length / 2);
+    await this.commit(batch.slice(0, half), inDoubt);
+    await this.commit(batch.slice(half), inDoubt);
+  }
+
+  private refuseImpatient<Write extends Waiting>(writes: Write[], error: StoreUnavailable): Write[] {
+    return writes.filter(({ patient, reject }) => {
+      if (patient && !this.stopped) return true;
+      reject(error);
+      return false;
+    });
+  }
+
+  private conclude({ id, taskId, entries, lines }: SealedWrite, committed: CommittedWrites): Appended {
+    const last = committed.get(id);
+    if (last === undefined) return undefined;
+    const first = last - entries.length + 1;
+    const events = entries.map(({ json, value }, offset) => new LogEvent(first + offset, json, value));
+    this.announce({ taskId, first, last, lines }, events);
+    return events;
+  }
+}

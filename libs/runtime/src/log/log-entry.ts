@@ -1,0 +1,94 @@
+import { randomUUID } from 'node:crypto';
+import type { JsonObject, JsonValue } from '@bufbuild/protobuf';
+import {
+  type EventBodies,
+  isInterrupted,
+  isTerminal,
+  type Message,
+  type Part,
+  type TaskEvent,
+  type TaskState,
+} from '@a2a/protocol';
+import type { Caller } from '../ports/authorization.js';
+import type { Duty, HeadChange } from '../ports/task-store.js';
+
+/** What a turn needs besides its message, kept so that any node can run it. */
+export interface TurnInput {
+  readonly caller: Caller;
+  readonly extensions: readonly string[];
+  readonly metadata?: JsonObject | undefined;
+}
+
+export interface StepOutcome {
+  readonly value?: JsonValue;
+  readonly failure?: { readonly name: string; readonly message: string } & JsonObject;
+}
+
+/** Stored beside an event, for running its turn again. */
+export interface Note {
+  readonly input?: TurnInput;
+  readonly outcome?: StepOutcome;
+  /** The step that made this emit. */
+  readonly step?: string;
+  /** Which of the emits outside steps this is, from 1. */
+  readonly position?: number;
+  /** The update only takes back what a cut-off step wrote. */
+  readonly undo?: true;
+}
+
+/** An event on its way to the log. */
+export interface LogEntry {
+  readonly value: TaskEvent;
+  readonly json: string;
+  readonly note: string | undefined;
+  readonly change: HeadChange | undefined;
+}
+
+export interface TaskIds {
+  readonly taskId: string;
+  readonly contextId: string;
+}
+
+export const QUEUED: Duty = { kind: 'turn', lease: undefined };
+
+export function entry(value: TaskEvent, change?: HeadChange, note?: Note): LogEntry {
+  return { value, json: JSON.stringify(value), note: note && JSON.stringify(note), change };
+}
+
+export function now(): string {
+  return new Date().toISOString();
+}
+
+export function agentMessage(ids: Partial<TaskIds>, parts: Part[]): Message {
+  return { messageId: randomUUID(), ...ids, role: 'ROLE_AGENT', parts };
+}
+
+interface StatusOptions {
+  readonly parts?: Part[] | undefined;
+  readonly metadata?: JsonObject | undefined;
+  readonly note?: Note | undefined;
+  /** By default a terminal or interrupted state ends the turn, and nothing more is owed. */
+  readonly keepsTurn?: boolean;
+  readonly duty?: Duty;
+}
+
+/** Any status update also reveals a hidden task. */
+export function statusEntry(ids: TaskIds, state: TaskState, options: StatusOptions = {}): LogEntry {
+  const { parts, metadata, note, keepsTurn, duty = { kind: 'none' } } = options;
+  const status = { state, ...(parts && { message: agentMessage(ids, parts) }), timestamp: now() };
+  const change: HeadChange = { state, statusAt: status.timestamp, hidden: false };
+  if (!keepsTurn && (isTerminal(state) || isInterrupted(state))) change.duty = duty;
+  return entry({ statusUpdate: { ...ids, status, ...(metadata && { metadata }) } }, change, note);
+}
+
+export function failureEntry(ids: TaskIds, text: string): LogEntry {
+  return statusEntry(ids, 'TASK_STATE_FAILED', { parts: [{ text }] });
+}
+
+export function runEntry(run: Omit<EventBodies['run'], 'at'>, hidden: boolean): LogEntry {
+  return entry({ run: { ...run, at: now() } }, { duty: { kind: 'turn', lease: run.node }, hidden });
+}
+
+export function releaseEntry(reason: 'lost' | 'handover', node: string): LogEntry {
+  return entry({ release: { reason, node, at: now() } }, { duty: QUEUED, hidden: false });
+}

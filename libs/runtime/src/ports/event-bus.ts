@@ -1,0 +1,22 @@
+/** Consecutive committed events of one task. */
+export interface EventRun {
+  readonly taskId: string;
+  readonly first: number;
+  readonly last: number;
+  /** One line of JSON for each event; absent when they were too large to carry. */
+  readonly lines: string | undefined;
+}
+
+export interface EventBusListener {
+  isWatching(taskId: string): boolean;
+  receive(run: EventRun): void;
+  availabilityChanged(available: boolean): void;
+}
+
+/** Carries committed events to the other nodes. It may drop, repeat and reorder them. */
+export interface EventBus {
+  /** Returns at once, and keeps trying to connect. */
+  start(listener: EventBusListener): void;
+  publish(run: EventRun): void;
+  stop(): Promise<void>;
+}

@@ -1,0 +1,98 @@
+import type { LogEvent, TaskState } from '@a2a/protocol';
+import type { SealedPushConfig } from './push-config-store.js';
+
+/** What is kept beside a task's log, to authorize, list and fence without reading it. */
+export interface TaskHead {
+  readonly id: string;
+  readonly tenant: string;
+  readonly owner: string;
+  readonly contextId: string;
+  readonly version: number;
+  readonly state: TaskState;
+  readonly statusAt: Date;
+  readonly hidden: boolean;
+}
+
+/** What some node still owes a task. A turn with no lease is queued; a clean-up stays with the turn's holder. */
+export type Duty = { kind: 'turn'; lease: string | undefined } | { kind: 'cleanup' } | { kind: 'none' };
+
+export interface HeadChange {
+  state?: TaskState;
+  statusAt?: string;
+  hidden?: boolean;
+  duty?: Duty;
+}
+
+/** What must hold for a write to happen, and what commits with it. No write ever changes a terminal task. */
+export interface WriteTerms {
+  readonly create?: Pick<TaskHead, 'tenant' | 'owner' | 'contextId'>;
+  /** Absent only for a cancel, which a streaming turn would otherwise starve. */
+  readonly expectedVersion?: number;
+  readonly expectedLease?: string;
+  /** The digest of the message that the write records. The write is refused if it is known already. */
+  readonly receipt?: string | undefined;
+  readonly pushConfig?: SealedPushConfig | undefined;
+}
+
+export interface TaskWrite extends WriteTerms {
+  /** Stored with the events, so that a commit whose answer was lost can be recognised. */
+  readonly id: string;
+  readonly taskId: string;
+  readonly lines: string;
+  readonly count: number;
+  /** JSON from an event's offset to its note. Notes never leave the database. */
+  readonly notes: string | undefined;
+  readonly artifactsOnly: boolean;
+  readonly change: HeadChange;
+}
+
+export interface LogRow {
+  readonly first: number;
+  readonly lines: string;
+  readonly notes: string | null;
+}
+
+export interface TaskQuery {
+  readonly tenant: string;
+  /** Absent: every owner. */
+  readonly owners: readonly string[] | undefined;
+  readonly contextId: string | undefined;
+  readonly state: TaskState | undefined;
+  readonly statusSince: string | undefined;
+  readonly before: Pick<TaskHead, 'id' | 'statusAt'> | undefined;
+  readonly limit: number;
+}
+
+/** From a write's id to the task's version after it. A write that was refused is absent. */
+export type CommittedWrites = Map<string, number>;
+
+/** Every method throws StoreUnavailable for a failure that trying again can cure. */
+export interface TaskStore {
+  /** One atomic commit. A task or a receipt appears in at most one of the writes. */
+  commit(writes: readonly TaskWrite[]): Promise<CommittedWrites>;
+  /** Waits for any commit of these writes that is still under way. */
+  findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites>;
+  findHeads(taskIds: readonly string[]): Promise<TaskHead[]>;
+  findByReceipt(receipt: string): Promise<TaskHead | undefined>;
+  list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }>;
+  readLog(taskId: string): Promise<LogEvent[]>;
+  /** Each log as of its head's version. Without `artifacts`, artifact updates may be left out. */
+  readLogs(heads: readonly TaskHead[], artifacts: boolean): Promise<Map<string, LogEvent[]>>;
+  /** A page of bounded size. */
+  readAfter(taskId: string, version: number): Promise<{ events: LogEvent[]; more: boolean }>;
+  readWithNotes(taskId: string): Promise<LogRow[]>;
+  /** The tasks whose log has gone past the given version. */
+  findAdvanced(versions: ReadonlyMap<string, number>): Promise<string[]>;
+}
+
+export class StoreUnavailable extends Error {
+  override readonly name = 'StoreUnavailable';
+
+  /** @param inDoubt The statement was sent and may have committed. */
+  constructor(
+    message: string,
+    readonly inDoubt: boolean,
+  ) {
+    super(message);
+  }
+}

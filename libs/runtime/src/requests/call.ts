@@ -1,0 +1,26 @@
+import { type LogEvent, unavailable } from '@a2a/protocol';
+import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Caller, TaskRef } from '../ports/authorization.js';
+import { withDeadline } from '../timing/deadline.js';
+
+const COMMIT_WAIT_MS = 5000;
+
+/** A request that has passed the gate. */
+export interface Call {
+  readonly caller: Caller;
+  readonly agent: HostedAgent;
+  readonly extensions: readonly string[];
+  readonly hangUp: AbortSignal;
+  readonly lastEventId: string | undefined;
+  readonly confirmRead: (task: TaskRef) => Promise<void>;
+}
+
+/** Events come in batches, so that those which are ready together leave in one write. */
+export type EventStream = AsyncIterable<readonly LogEvent[]>;
+
+export type Reply = { readonly result: object } | { readonly stream: EventStream };
+
+/** A write in doubt is retried until its fate is known, but its caller is not kept that long. */
+export function whileCallerWaits<T>(commit: Promise<T>): Promise<T> {
+  return withDeadline(commit, COMMIT_WAIT_MS, () => unavailable('The database has not confirmed the write'));
+}

@@ -1,0 +1,44 @@
+import { DEFAULT_PAGE_SIZE, HISTORY_BUDGET_BYTES, type Requests, type Task, TaskProjection } from '@a2a/protocol';
+import type { ListScope } from '../ports/authorization.js';
+import type { TaskQuery, TaskStore } from '../ports/task-store.js';
+import { fromPageToken, toPageToken } from './page-token.js';
+
+const PAGE_HISTORY_BYTES = 4 * HISTORY_BUDGET_BYTES;
+const POSITION = /^task (\d{1,13}) ([\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{12})$/;
+
+export interface TaskPage {
+  readonly tasks: Task[];
+  readonly nextPageToken: string;
+  readonly pageSize: number;
+  readonly totalSize: number;
+}
+
+export async function listTasks(store: TaskStore, request: Requests['ListTasks'], scope: ListScope): Promise<TaskPage> {
+  const { pageSize = DEFAULT_PAGE_SIZE, includeArtifacts = false, historyLength } = request;
+  const { heads, total } = await store.list({
+    tenant: request.tenant ?? '',
+    owners: 'owners' in scope ? scope.owners : undefined,
+    contextId: request.contextId,
+    state: request.status,
+    statusSince: request.statusTimestampAfter,
+    before: request.pageToken ? positionOf(request.pageToken) : undefined,
+    limit: pageSize + 1,
+  });
+  const page = heads.slice(0, pageSize);
+  const logs = await store.readLogs(page, includeArtifacts);
+  const historyBytes = Math.min(HISTORY_BUDGET_BYTES, PAGE_HISTORY_BYTES / page.length);
+  const tasks = page.flatMap(({ id }) => {
+    const log = logs.get(id);
+    if (!log) return [];
+    const task = TaskProjection.of(log).view({ historyLength, historyBytes, artifacts: includeArtifacts });
+    return includeArtifacts ? { artifacts: [], ...task } : task;
+  });
+  const last = heads.length > pageSize ? page.at(-1) : undefined;
+  const nextPageToken = last ? toPageToken(`task ${last.statusAt.getTime()} ${last.id}`) : '';
+  return { tasks, nextPageToken, pageSize, totalSize: total };
+}
+
+function positionOf(token: string): TaskQuery['before'] {
+  const [time, id = ''] = fromPageToken(token, POSITION);
+  return { statusAt: new Date(Number(time)), id };
+}

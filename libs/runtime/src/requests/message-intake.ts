@@ -1,0 +1,172 @@
+import { randomUUID } from 'node:crypto';
+import { v7 as timeOrderedId } from 'uuid';
+import type { JsonObject } from '@bufbuild/protobuf';
+import {
+  A2aError,
+  invalidParams,
+  isInterrupted,
+  isTerminal,
+  type LogEvent,
+  type SendRequest,
+  type Task,
+  type TaskState,
+} from '@a2a/protocol';
+import type { Scheduler } from '../cluster/scheduler.js';
+import type { Subscription, Subscriptions } from '../live/subscription.js';
+import { entry, type LogEntry, now, QUEUED, statusEntry } from '../log/log-entry.js';
+import type { Draft } from '../log/sealed-write.js';
+import { TaskProgress } from '../log/task-progress.js';
+import type { TaskHead, TaskStore } from '../ports/task-store.js';
+import { type Call, whileCallerWaits } from './call.js';
+import type { PushConfigs } from './push-configs.js';
+import { receiptOf } from './receipt.js';
+
+/** A recorded message: its task's log so far, and a subscription to the rest, which the receiver must close. */
+export interface Accepted {
+  readonly log: readonly LogEvent[];
+  readonly subscription: Subscription;
+  readonly hidden: boolean;
+}
+
+export interface IntakeServices {
+  readonly store: TaskStore;
+  readonly scheduler: Scheduler;
+  readonly subscriptions: Subscriptions;
+  readonly pushConfigs: PushConfigs;
+  readonly deduplicate: boolean;
+}
+
+interface Send {
+  readonly request: SendRequest;
+  readonly call: Call;
+  readonly receipt: string | undefined;
+}
+
+/** Records a message, as a new task or as the next turn of one, unless it is a copy of one that is on record. */
+export class MessageIntake {
+  constructor(private readonly services: IntakeServices) {}
+
+  async accept(request: SendRequest, task: TaskHead | undefined, call: Call, mayHide: boolean): Promise<Accepted> {
+    const { message } = request;
+    if (task && message.contextId && message.contextId !== task.contextId) {
+      throw invalidParams('message.contextId', 'is not the context of the task that the message continues');
+    }
+    const placed = task ? { ...message, contextId: task.contextId } : message;
+    const receipt = this.services.deduplicate ? receiptOf(call.agent.tenant, call.caller.id, placed) : undefined;
+    const send = { request, call, receipt };
+    // A copy is normally found by the commit refusing it, which saves the usual case a query.
+    try {
+      const accepted = await (task ? this.continueTask(send, task) : this.createTask(send, mayHide));
+      if (accepted) return accepted;
+      throw new A2aError('UNSUPPORTED_OPERATION', 'The task changed while the message was on its way: read it again');
+    } catch (error) {
+      const original = error instanceof A2aError ? await this.joinOriginal(send) : undefined;
+      if (!original) throw error;
+      return original;
+    }
+  }
+
+  private createTask(send: Send, mayHide: boolean): Promise<Accepted | undefined> {
+    const { message } = send.request;
+    const { caller, agent } = send.call;
+    const ids = { taskId: timeOrderedId(), contextId: message.contextId ?? randomUUID() };
+    const status = { state: 'TASK_STATE_SUBMITTED', timestamp: now() } as const;
+    const metadata = outputModesOf(send.request);
+    const history = [{ ...message, ...ids }];
+    const task: Task = { id: ids.taskId, contextId: ids.contextId, status, history, ...(metadata && { metadata }) };
+    return this.subscribed(ids.taskId, send.call, (subscription) => {
+      const entries = [entry({ task }, { state: status.state, statusAt: status.timestamp }), turnEntry(send, 1)];
+      const create = { tenant: agent.tenant, owner: caller.id, contextId: ids.contextId };
+      const hidden = mayHide && this.services.scheduler.startsAtOnce;
+      return this.record(send, ids.taskId, { log: [], subscription, hidden }, { create, entries });
+    });
+  }
+
+  private continueTask(send: Send, head: TaskHead): Promise<Accepted | undefined> {
+    checkAwaitsMessage(head.state);
+    const ids = { taskId: head.id, contextId: head.contextId };
+    return this.subscribed(head.id, send.call, async (subscription) => {
+      const log = await this.services.store.readLog(head.id);
+      checkAwaitsMessage(TaskProgress.of(log).state);
+      // A whole turn since the gate's read would mean a question that the sender never saw.
+      if (log.some(({ number, kind }) => number > head.version && kind === 'statusUpdate')) return undefined;
+      const entries = [
+        entry({ followUp: { ...send.request.message, ...ids } }),
+        statusEntry(ids, 'TASK_STATE_WORKING', { metadata: outputModesOf(send.request) }),
+        turnEntry(send, (log.findLast(({ kind }) => kind === 'turn')?.value.turn?.number ?? 0) + 1),
+      ];
+      return this.record(
+        send,
+        head.id,
+        { log, subscription, hidden: false },
+        { expectedVersion: versionOf(log), entries },
+      );
+    });
+  }
+
+  private async record(send: Send, taskId: string, before: Accepted, draft: Draft): Promise<Accepted | undefined> {
+    const { log, subscription, hidden } = before;
+    const webhook = send.request.configuration?.taskPushNotificationConfig;
+    const pushConfig = webhook && this.services.pushConfigs.seal(taskId, webhook);
+    subscription.startAt(versionOf(log));
+    const appended = await whileCallerWaits(
+      this.services.scheduler.admit({
+        taskId,
+        agent: send.call.agent,
+        log: log.map((event) => ({ event })),
+        draft: { ...draft, receipt: send.receipt, pushConfig },
+        attempt: 1,
+        hidden,
+      }),
+    );
+    if (!appended) return undefined;
+    subscription.startAt(versionOf(appended));
+    return { log: [...log, ...appended], subscription, hidden };
+  }
+
+  private async joinOriginal({ receipt, call }: Send): Promise<Accepted | undefined> {
+    const head = receipt === undefined ? undefined : await this.services.store.findByReceipt(receipt);
+    if (!head) return undefined;
+    await call.confirmRead(head);
+    return this.subscribed(head.id, call, async (subscription) => {
+      const log = await this.services.store.readLog(head.id);
+      subscription.startAt(versionOf(log));
+      return { log, subscription, hidden: head.hidden && !log.some(({ kind }) => kind === 'statusUpdate') };
+    });
+  }
+
+  private async subscribed(
+    taskId: string,
+    call: Call,
+    accept: (subscription: Subscription) => Promise<Accepted | undefined>,
+  ): Promise<Accepted | undefined> {
+    const subscription = this.services.subscriptions.attach(taskId, call.hangUp);
+    let accepted: Accepted | undefined;
+    try {
+      return (accepted = await accept(subscription));
+    } finally {
+      if (!accepted) subscription.close();
+    }
+  }
+}
+
+export function versionOf(log: readonly LogEvent[]): number {
+  return log.at(-1)?.number ?? 0;
+}
+
+function checkAwaitsMessage(state: TaskState): void {
+  if (isInterrupted(state)) return;
+  const reason = isTerminal(state)
+    ? `The task has ended in ${state} and takes no more messages: start a new task in its context`
+    : 'A turn of this task is running: send the message when the task asks for one';
+  throw new A2aError('UNSUPPORTED_OPERATION', reason);
+}
+
+function turnEntry({ request, call }: Send, number: number): LogEntry {
+  const input = { caller: call.caller, extensions: call.extensions, metadata: request.metadata };
+  return entry({ turn: { number } }, { duty: QUEUED }, { input });
+}
+
+function outputModesOf({ configuration }: SendRequest): JsonObject | undefined {
+  return configuration?.acceptedOutputModes && { acceptedOutputModes: configuration.acceptedOutputModes };
+}

@@ -1,0 +1,14 @@
+import { createHash } from 'node:crypto';
+import type { Message } from '@a2a/protocol';
+
+/** The same for two copies of a message, however their JSON was ordered and whichever transport carried them. */
+export function receiptOf(tenant: string, callerId: string, message: Message): string {
+  return createHash('sha256')
+    .update(JSON.stringify([tenant, callerId, message], sortKeys))
+    .digest('hex');
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

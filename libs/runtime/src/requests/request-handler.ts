@@ -1,0 +1,128 @@
+import {
+  A2aError,
+  type AgentCard,
+  invalidParams,
+  isTerminal,
+  type LogEvent,
+  type Requests,
+  RESUMABLE_STREAMS,
+  type SendRequest,
+  type Task,
+  type TaskOperation,
+  TaskProjection,
+} from '@a2a/protocol';
+import type { Grants } from '../gate/authorization-gate.js';
+import type { Subscription } from '../live/subscription.js';
+import type { GroupCommit } from '../log/group-commit.js';
+import { statusEntry } from '../log/log-entry.js';
+import type { TaskHead } from '../ports/task-store.js';
+import { type Call, type EventStream, type Reply, whileCallerWaits } from './call.js';
+import { listTasks } from './list-tasks.js';
+import { type IntakeServices, MessageIntake } from './message-intake.js';
+import { awaitOutcome, followTask, followTurn } from './task-streams.js';
+
+type Handlers = {
+  [Op in TaskOperation]: (request: Requests[Op], grant: Grants[Op], call: Call) => object | Promise<object>;
+};
+
+export interface HandlerServices extends IntakeServices {
+  readonly commits: GroupCommit;
+}
+
+/** The eleven operations, the same for every transport. */
+export class RequestHandler {
+  private readonly intake: MessageIntake;
+  private readonly handlers: Handlers = {
+    SendMessage: (request, task, call) => this.send(request, task, call),
+    SendStreamingMessage: (request, task, call) => this.sendStreaming(request, task, call),
+    GetTask: ({ historyLength }, task) => this.read(task, historyLength),
+    ListTasks: (request, scope) => listTasks(this.services.store, request, scope),
+    CancelTask: (_request, task, call) => this.cancel(task, call),
+    SubscribeToTask: (_request, task, call) => this.subscribe(task, call),
+    CreateTaskPushNotificationConfig: (request) => this.services.pushConfigs.create(request),
+    GetTaskPushNotificationConfig: (request) => this.services.pushConfigs.get(request),
+    ListTaskPushNotificationConfigs: (request) => this.services.pushConfigs.list(request),
+    DeleteTaskPushNotificationConfig: (request) => this.services.pushConfigs.delete(request),
+    GetExtendedAgentCard: (_request, _grant, call) => extendedCard(call),
+  };
+
+  constructor(private readonly services: HandlerServices) {
+    this.intake = new MessageIntake(services);
+  }
+
+  async handle<Op extends TaskOperation>(
+    operation: Op,
+    request: Requests[Op],
+    grant: Grants[Op],
+    call: Call,
+  ): Promise<Reply> {
+    const result = await this.handlers[operation](request, grant, call);
+    return Symbol.asyncIterator in result ? { stream: result as EventStream } : { result };
+  }
+
+  private async send(request: SendRequest, task: TaskHead | undefined, call: Call): Promise<object> {
+    const { historyLength, returnImmediately = false } = request.configuration ?? {};
+    const accepted = await this.intake.accept(request, task, call, !returnImmediately);
+    try {
+      return await awaitOutcome(accepted, { historyLength }, returnImmediately);
+    } finally {
+      accepted.subscription.close();
+    }
+  }
+
+  private async sendStreaming(request: SendRequest, task: TaskHead | undefined, call: Call): Promise<EventStream> {
+    const accepted = await this.intake.accept(request, task, call, true);
+    const events = followTurn(accepted, { historyLength: request.configuration?.historyLength });
+    return deliver(events, accepted.subscription, call);
+  }
+
+  private async subscribe({ id }: TaskHead, call: Call): Promise<EventStream> {
+    const lastEventId = parseEventId(call.lastEventId);
+    const subscription = this.services.subscriptions.attach(id, call.hangUp);
+    try {
+      return deliver(followTask(await this.services.store.readLog(id), subscription, lastEventId), subscription, call);
+    } catch (error) {
+      subscription.close();
+      throw error;
+    }
+  }
+
+  private async read({ id }: TaskHead, historyLength?: number): Promise<Task> {
+    return TaskProjection.of(await this.services.store.readLog(id)).view({ historyLength });
+  }
+
+  private async cancel(head: TaskHead, { agent: { executor } }: Call): Promise<Task> {
+    if (!isTerminal(head.state)) {
+      if (executor.cancelable === false)
+        throw new A2aError('TASK_NOT_CANCELABLE', "This agent's tasks cannot be canceled");
+      const duty = { kind: executor.onCancel ? 'cleanup' : 'none' } as const;
+      const canceled = statusEntry({ taskId: head.id, contextId: head.contextId }, 'TASK_STATE_CANCELED', { duty });
+      await whileCallerWaits(this.services.commits.append(head.id, { entries: [canceled] }));
+      if (executor.onCancel) this.services.scheduler.wake();
+    }
+    const task = await this.read(head);
+    if (task.status.state === 'TASK_STATE_CANCELED') return task;
+    throw new A2aError('TASK_NOT_CANCELABLE', `The task has already ended in ${task.status.state}`);
+  }
+}
+
+async function* deliver(events: AsyncIterable<LogEvent[]>, subscription: Subscription, call: Call): EventStream {
+  const numbered = call.extensions.includes(RESUMABLE_STREAMS);
+  try {
+    for await (const batch of events) yield numbered ? batch.map((event) => event.numbered) : batch;
+  } finally {
+    subscription.close();
+  }
+}
+
+function parseEventId(header: string | undefined): number | undefined {
+  if (!header) return undefined;
+  if (!/^\d{1,15}$/.test(header)) throw invalidParams('Last-Event-ID', "must be the id of one of the task's events");
+  return Number(header);
+}
+
+function extendedCard({ agent }: Call): AgentCard {
+  const card = agent.extendedCard;
+  if (!card) throw new A2aError('UNSUPPORTED_OPERATION', 'This agent has no extended card');
+  return card;
+}

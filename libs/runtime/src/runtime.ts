@@ -1,0 +1,128 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { AgentExecutor } from './agent/agent.js';
+import { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
+import { Lease } from './cluster/lease.js';
+import { Scheduler } from './cluster/scheduler.js';
+import { Authentication } from './gate/authentication.js';
+import { AuthorizationGate } from './gate/authorization-gate.js';
+import { Gateway } from './gate/gateway.js';
+import { type ReplicationStatus, Replicator } from './live/replicator.js';
+import { Subscriptions } from './live/subscription.js';
+import { GroupCommit } from './log/group-commit.js';
+import type { Authenticator, TaskAuthorizationProvider } from './ports/authorization.js';
+import type { DutyStore } from './ports/duty-store.js';
+import type { EventBus } from './ports/event-bus.js';
+import type { Logger } from './ports/logger.js';
+import type { PushNotificationConfigStore, SecretCipher } from './ports/push-config-store.js';
+import type { TaskStore } from './ports/task-store.js';
+import type { Transactions } from './ports/transactions.js';
+import { PushConfigs } from './requests/push-configs.js';
+import { RequestHandler } from './requests/request-handler.js';
+import type { RuntimeSettings } from './settings.js';
+import { Repeater } from './timing/repeater.js';
+import type { EmitScope } from './turns/emit-scope.js';
+import { TurnHost } from './turns/turn-host.js';
+
+const HOUSEKEEPING_MS = 60_000;
+
+export interface RuntimeParts {
+  readonly settings: RuntimeSettings;
+  /** By tenant. The default tenant's name is empty. */
+  readonly executors: ReadonlyMap<string, AgentExecutor>;
+  readonly authenticators: readonly Authenticator[];
+  readonly authorization: TaskAuthorizationProvider | undefined;
+  readonly store: TaskStore;
+  readonly duties: DutyStore;
+  readonly transactions: Transactions;
+  readonly pushConfigStore: PushNotificationConfigStore;
+  readonly cipher: SecretCipher | undefined;
+  readonly bus: EventBus | undefined;
+  readonly addresses: () => PublicAddresses;
+  readonly log: Logger;
+}
+
+export interface RuntimeStatus extends ReplicationStatus {
+  readonly node: string;
+  readonly ready: boolean;
+  readonly draining: boolean;
+  readonly database: 'up' | 'down';
+}
+
+/** One node's engine, put together from its ports. */
+export class Runtime {
+  readonly gateway: Gateway;
+  private readonly replicator: Replicator;
+  private readonly commits: GroupCommit;
+  private readonly subscriptions: Subscriptions;
+  private readonly host: TurnHost;
+  private readonly scheduler: Scheduler;
+  private readonly lease: Lease;
+  private readonly housekeeper: Repeater;
+
+  constructor(private readonly parts: RuntimeParts) {
+    const { settings, store, duties, transactions, cipher, addresses, log } = parts;
+    const authentication = new Authentication(parts.authenticators, settings.authorizationTimeoutMs, log);
+    const features = { push: cipher !== undefined, securitySchemes: authentication.securitySchemes, addresses };
+    const agents = new Map(
+      Array.from(parts.executors, ([tenant, executor]) => [tenant, new HostedAgent(tenant, executor, features)]),
+    );
+
+    const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, log));
+    const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator)));
+    const scopes = new AsyncLocalStorage<EmitScope>();
+    const services = { ...settings, store, duties, transactions, replicator, commits, scopes, log };
+    const host = (this.host = new TurnHost(services));
+    const scheduler = (this.scheduler = new Scheduler({ ...services, host, agents }));
+    const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
+    this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, log);
+    this.housekeeper = new Repeater(
+      () => this.keepHouse(),
+      () => HOUSEKEEPING_MS,
+      log,
+    );
+
+    const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher);
+    const handler = new RequestHandler({ ...services, scheduler, subscriptions, pushConfigs });
+    const gate = new AuthorizationGate(parts.authorization, store, settings.authorizationTimeoutMs, log);
+    this.gateway = new Gateway({ agents, authentication, gate, handler, log });
+  }
+
+  get status(): RuntimeStatus {
+    const { isCurrent } = this.lease;
+    const draining = this.host.isDraining;
+    const database = isCurrent ? 'up' : 'down';
+    return {
+      node: this.parts.settings.nodeId,
+      ready: isCurrent && !draining,
+      draining,
+      database,
+      ...this.replicator.status,
+    };
+  }
+
+  /** Makes the node able to answer requests. */
+  async start(): Promise<void> {
+    await this.lease.take();
+    this.replicator.start();
+    this.housekeeper.start();
+  }
+
+  /** Apart from `start`, so that a node which then fails to listen has claimed nothing. */
+  takeWork(): void {
+    this.scheduler.start();
+  }
+
+  async drain(): Promise<void> {
+    await Promise.all([this.scheduler.stop(), this.host.drain(this.parts.settings.drainMs)]);
+    this.subscriptions.endAll();
+  }
+
+  async stop(): Promise<void> {
+    await this.commits.stop();
+    await Promise.all([this.lease.end(), this.housekeeper.stop(), this.replicator.stop()]);
+  }
+
+  private async keepHouse(): Promise<void> {
+    if (await this.parts.duties.forgetExpired()) this.housekeeper.wake();
+  }
+}

@@ -1,0 +1,13 @@
+export interface RuntimeSettings {
+  /** Unique to this start of this node. It names the lease. */
+  readonly nodeId: string;
+  readonly pollMs: number;
+  readonly leaseMs: number;
+  readonly drainMs: number;
+  readonly turnTimeoutMs: number | undefined;
+  readonly maxAttempts: number;
+  readonly maxTurns: number;
+  readonly maxQueuedTurns: number;
+  readonly authorizationTimeoutMs: number;
+  readonly deduplicate: boolean;
+}

@@ -1,0 +1,127 @@
+import { AgentMisuse } from '../agent/content.js';
+import type { Appended, GroupCommit } from '../log/group-commit.js';
+import type { LogEntry } from '../log/log-entry.js';
+import type { Draft } from '../log/sealed-write.js';
+import type { OpenTransaction } from '../ports/transactions.js';
+
+/** Past this, an awaited emit waits for the next commit. */
+const BUFFER_CHARACTERS = 256 * 1024;
+/** Only an agent that does not await its emits, or one huge emit, gets this far. */
+const MAX_BUFFER_MIB = 64;
+
+export interface WriterEvents {
+  /** Someone else wrote to the task or took its turn. Nothing more can be written. */
+  fenced(): void;
+  /** The database refused the events themselves. They and all that was buffered are lost. */
+  failed(error: unknown): void;
+}
+
+/** Buffers one run's events and writes them in order, each write conditional on the task's version and the lease. */
+export class TurnWriter {
+  private buffer: LogEntry[] = [];
+  private bufferedCharacters = 0;
+  private room: { promise: Promise<void>; open: () => void } | undefined;
+  private writes: Promise<unknown> = Promise.resolve();
+  private pendingWrites = 0;
+  private versionSeen = 0;
+  private isFenced = false;
+
+  constructor(
+    private readonly taskId: string,
+    private version: number,
+    private readonly lease: string,
+    private readonly commits: GroupCommit,
+    private readonly events: WriterEvents,
+  ) {}
+
+  push(entry: LogEntry): void {
+    if (this.isFenced) return;
+    const characters = entry.json.length + (entry.note?.length ?? 0);
+    if (this.bufferedCharacters + characters > MAX_BUFFER_MIB * 1024 * 1024) {
+      this.takeBuffer();
+      throw new AgentMisuse(
+        `More than ${MAX_BUFFER_MIB} MiB is waiting to be written: emit smaller chunks and await each`,
+      );
+    }
+    this.bufferedCharacters += characters;
+    if (this.buffer.push(entry) === 1) void this.inOrder(() => this.flush());
+  }
+
+  hasRoom(): Promise<void> {
+    if (this.bufferedCharacters < BUFFER_CHARACTERS) return Promise.resolve();
+    if (!this.room) {
+      let open = (): void => undefined;
+      const promise = new Promise<void>((resolve) => (open = resolve));
+      this.room = { promise, open };
+    }
+    return this.room.promise;
+  }
+
+  /** Whether all that was pushed so far was committed under the lease. */
+  async committed(): Promise<boolean> {
+    await this.writes;
+    return !this.isFenced;
+  }
+
+  /** Commits `entry` and the agent's transaction together, after all that was pushed before. */
+  commitWith(transaction: OpenTransaction, entry: LogEntry): Promise<boolean> {
+    return this.inOrder(async () => {
+      if (this.isFenced) return false;
+      const commit = transaction.commitWith.bind(transaction);
+      this.advance(await this.commits.appendWith(this.taskId, this.draft([entry]), commit));
+      return !this.isFenced;
+    });
+  }
+
+  /** The task's feed has got this far. Any event that this writer did not write is someone else's. */
+  observe(version: number): void {
+    this.versionSeen = version;
+    if (this.pendingWrites === 0 && version > this.version) this.fence();
+  }
+
+  private inOrder<T>(write: () => Promise<T>): Promise<T> {
+    this.pendingWrites++;
+    const result = this.writes.then(write);
+    const settle = (): void => {
+      this.pendingWrites--;
+      this.observe(this.versionSeen);
+    };
+    this.writes = result.then(settle, settle);
+    return result;
+  }
+
+  private async flush(): Promise<void> {
+    if (this.buffer.length === 0) return;
+    try {
+      this.advance(await this.commits.appendPatiently(this.taskId, () => this.draft(this.takeBuffer())));
+    } catch (error) {
+      this.takeBuffer();
+      this.events.failed(error);
+    }
+  }
+
+  private draft(entries: readonly LogEntry[]): Draft {
+    return { entries, expectedVersion: this.version, expectedLease: this.lease };
+  }
+
+  private takeBuffer(): LogEntry[] {
+    const entries = this.buffer;
+    this.buffer = [];
+    this.bufferedCharacters = 0;
+    this.room?.open();
+    this.room = undefined;
+    return entries;
+  }
+
+  private advance(appended: Appended): void {
+    if (appended) this.version += appended.length;
+    else this.fence();
+  }
+
+  private fence(): void {
+    if (this.isFenced) return;
+    this.isFenced = true;
+    this.takeBuffer();
+    this.events.fenced();
+  }
+}

@@ -1,0 +1,185 @@
+import { randomUUID } from 'node:crypto';
+import { type LogEvent, type Task, TaskProjection } from '@a2a/protocol';
+import { type AbortCause, TurnAborted } from '../agent/agent.js';
+import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Replicator } from '../live/replicator.js';
+import type { GroupCommit } from '../log/group-commit.js';
+import { failureEntry, type LogEntry, releaseEntry } from '../log/log-entry.js';
+import type { Logger } from '../ports/logger.js';
+import type { TaskStore } from '../ports/task-store.js';
+import { untilStoreAnswers } from '../timing/retry.js';
+import { turnContext, turnLogger } from './turn-context.js';
+import { TurnOutput } from './turn-output.js';
+import type { TurnPlan } from './turn-plan.js';
+import { type StepRun, type StepServices, TurnSteps } from './turn-steps.js';
+import { TurnWriter } from './turn-writer.js';
+
+export interface TurnServices extends StepServices {
+  readonly nodeId: string;
+  readonly turnTimeoutMs: number | undefined;
+  readonly store: TaskStore;
+  readonly commits: GroupCommit;
+  readonly replicator: Replicator;
+  readonly log: Logger;
+}
+
+/** One run of a turn on this node. Whatever ends it first decides the outcome; all that comes later is discarded. */
+export class Turn implements StepRun {
+  readonly log: Logger;
+  readonly writer: TurnWriter;
+  readonly output: TurnOutput;
+  readonly steps: TurnSteps;
+  isOver = false;
+  private readonly aborter = new AbortController();
+  private markOver: () => void = () => undefined;
+  private readonly over = new Promise<void>((resolve) => (this.markOver = resolve));
+  private fencing: Promise<void> | undefined;
+  private lostWrite: { error: unknown } | undefined;
+  private wasCanceled = false;
+
+  constructor(
+    readonly plan: TurnPlan,
+    readonly agent: HostedAgent,
+    hidden: boolean,
+    private readonly services: TurnServices,
+  ) {
+    this.log = turnLogger(services.log, plan);
+    this.writer = new TurnWriter(plan.ids.taskId, plan.version, services.nodeId, services.commits, {
+      fenced: () => {
+        this.close();
+        this.fencing = this.learnWhyFenced();
+      },
+      failed: (error) => {
+        this.lostWrite = { error };
+        this.abort('fault');
+      },
+    });
+    this.output = new TurnOutput(plan, this.writer, agent.resumable, hidden);
+    this.steps = new TurnSteps(this, services);
+  }
+
+  get signal(): AbortSignal {
+    return this.aborter.signal;
+  }
+
+  /** Resolves once the outcome is committed, whether or not the agent has returned. */
+  async run(): Promise<{ canceled: boolean }> {
+    const watch = this.services.replicator.watch(this.plan.ids.taskId, this.observe.bind(this));
+    watch.feed.startAt(this.plan.version);
+    this.writer.observe(watch.feed.version ?? 0);
+    const deadline = this.startDeadline();
+    void this.execute();
+    await this.over;
+    clearTimeout(deadline);
+    await this.writer.committed();
+    if (this.lostWrite) {
+      this.writer.push(this.faultEntry(this.lostWrite.error));
+      await this.writer.committed();
+    }
+    watch.close();
+    if (!this.signal.aborted) await this.fencing;
+    return { canceled: this.wasCanceled };
+  }
+
+  /** Gives the turn to another node once its open steps have settled, if it can move. */
+  handOver(): void {
+    if (this.agent.resumable) this.steps.whenSettled(this.evict.bind(this));
+  }
+
+  /** Stops the run now, because the node is going. */
+  evict(): void {
+    if (this.agent.resumable) this.abort('handover', releaseEntry('handover', this.services.nodeId));
+    else
+      this.abort('shutdown', failureEntry(this.plan.ids, 'The node that ran this task shut down before it finished.'));
+  }
+
+  async end(ending: LogEntry): Promise<void> {
+    this.close(ending);
+    await this.writer.committed();
+  }
+
+  fault(error: unknown): void {
+    if (!this.isOver) this.abort('fault', this.faultEntry(error));
+    else if (!this.signal.aborted && !this.fencing)
+      this.log.warn({ err: error }, 'The agent threw after its turn ended');
+  }
+
+  throwIfOver(): void {
+    this.signal.throwIfAborted();
+    if (this.isOver) throw this.fencing ? new TurnAborted('moved') : new Error('The turn has ended');
+  }
+
+  private async execute(): Promise<void> {
+    try {
+      this.output.begin();
+      const references = this.plan.message.referenceTaskIds;
+      const referencedTasks = references ? await this.readTasks(references) : [];
+      if (this.isOver) return;
+      await this.agent.executor.execute(turnContext(this, referencedTasks));
+      this.close(this.output.ending('TASK_STATE_COMPLETED'));
+    } catch (error) {
+      this.fault(error);
+    }
+  }
+
+  private async readTasks(taskIds: readonly string[]): Promise<Task[]> {
+    const { store } = this.services;
+    const read = async (): Promise<Map<string, LogEvent[]>> => store.readLogs(await store.findHeads(taskIds), true);
+    const logs = await untilStoreAnswers(read, () => !this.isOver);
+    return taskIds.flatMap((id) => {
+      const log = logs.get(id);
+      return log ? TaskProjection.of(log).view({ historyLength: Infinity }) : [];
+    });
+  }
+
+  private startDeadline(): NodeJS.Timeout | undefined {
+    const limit = this.services.turnTimeoutMs;
+    if (limit === undefined) return undefined;
+    const expire = (): void => {
+      this.abort(
+        'deadline',
+        failureEntry(this.plan.ids, `The turn did not finish within its deadline of ${limit} ms.`),
+      );
+    };
+    return setTimeout(expire, Math.max(0, this.plan.firstRunAt + limit - Date.now()));
+  }
+
+  private observe(events: readonly LogEvent[]): void {
+    const last = events.at(-1);
+    if (last?.kind === 'statusUpdate' && last.value.statusUpdate?.status.state === 'TASK_STATE_CANCELED') this.cancel();
+    this.writer.observe(last?.number ?? 0);
+  }
+
+  private async learnWhyFenced(): Promise<void> {
+    if (this.signal.aborted) return;
+    // If this read fails, a clean-up that is owed stays under this node's lease and is claimed again.
+    const [head] = await this.services.store.findHeads([this.plan.ids.taskId]).catch(() => []);
+    if (head?.state === 'TASK_STATE_CANCELED') this.cancel();
+    else this.aborter.abort(new TurnAborted('moved'));
+  }
+
+  private cancel(): void {
+    this.wasCanceled = true;
+    this.close();
+    this.aborter.abort(new TurnAborted('canceled'));
+  }
+
+  private abort(why: AbortCause, ending?: LogEntry): void {
+    if (this.isOver) return;
+    this.close(ending);
+    this.aborter.abort(new TurnAborted(why));
+  }
+
+  private close(ending?: LogEntry): void {
+    if (this.isOver) return;
+    if (ending) this.writer.push(ending);
+    this.isOver = true;
+    this.markOver();
+  }
+
+  private faultEntry(error: unknown): LogEntry {
+    const errorId = randomUUID();
+    this.log.error({ err: error, errorId }, 'The turn failed');
+    return failureEntry(this.plan.ids, `The agent failed. Error id: ${errorId}`);
+  }
+}
