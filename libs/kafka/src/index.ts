@@ -1,0 +1,1 @@
+export * from './kafka-event-bus.js';

@@ -1,0 +1,120 @@
+import './idle-timer-fix.js';
+import { connect, type Socket } from 'node:net';
+import kafkajs, { type Consumer, type Kafka, type Producer } from 'kafkajs';
+import { atMost } from '@a2a/runtime';
+
+const PARTITIONS = 6;
+const RETENTION_MS = 10 * 60_000;
+const REQUEST_TIMEOUT_MS = 5000;
+/** A record ends a fetch at once; this only bounds how long an idle one stays open. */
+const FETCH_WAIT_MS = 500;
+const LEAVE_MS = 1000;
+
+export interface KafkaOptions {
+  readonly brokers: readonly string[];
+  readonly topic: string;
+  /** Must be this node's alone, or the nodes would split the records between them. */
+  readonly groupId: string;
+}
+
+export interface KafkaRecord {
+  readonly key: string;
+  readonly value: Buffer;
+}
+
+export interface SessionEvents {
+  /** From here on, no record is missed. */
+  positioned(): void;
+  record(key: string, value: Buffer | null): void;
+  broken(error: unknown): void;
+}
+
+/** One producer and one consumer, used until either fails. kafkajs does not recover reliably, so it is never asked to. */
+export class KafkaSession {
+  private readonly sockets = new Set<Socket>();
+  private readonly kafka: Kafka;
+  private readonly producer: Producer;
+  private readonly consumer: Consumer;
+  private isClosed = false;
+
+  constructor(private readonly options: KafkaOptions) {
+    const retry = { retries: 2, initialRetryTime: 100, restartOnFailure: () => Promise.resolve(false) };
+    this.kafka = new kafkajs.Kafka({
+      clientId: 'a2a-cluster',
+      brokers: [...options.brokers],
+      connectionTimeout: 3000,
+      requestTimeout: REQUEST_TIMEOUT_MS,
+      retry,
+      logLevel: kafkajs.logLevel.NOTHING,
+      socketFactory: ({ host, port, onConnect }) => this.openSocket(host, port, onConnect),
+    });
+    const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
+    this.producer = this.kafka.producer({ allowAutoTopicCreation: false, createPartitioner });
+    this.consumer = this.kafka.consumer({
+      groupId: options.groupId,
+      allowAutoTopicCreation: false,
+      maxWaitTimeInMs: FETCH_WAIT_MS,
+      rebalanceTimeout: 10_000,
+      retry,
+    });
+  }
+
+  async open(events: SessionEvents): Promise<void> {
+    const { consumer, producer } = this;
+    await this.ensureTopic();
+    await producer.connect();
+    await consumer.connect();
+    await consumer.subscribe({ topics: [this.options.topic] });
+    consumer.on(consumer.events.CRASH, ({ payload }) => {
+      events.broken(payload.error);
+    });
+    // run() resolves before the consumer has a position in the topic; its first fetch shows that it has one.
+    const stopListening = consumer.on(consumer.events.FETCH, () => {
+      stopListening();
+      events.positioned();
+    });
+    await consumer.run({
+      autoCommit: false,
+      eachBatch: ({ batch }) => {
+        for (const { key, value } of batch.messages) events.record(key?.toString() ?? '', value);
+        return Promise.resolve();
+      },
+    });
+  }
+
+  /** The leader's word is enough, since a lost record is only a gap. */
+  async send(messages: KafkaRecord[]): Promise<void> {
+    await this.producer.send({ topic: this.options.topic, messages, acks: 1, timeout: REQUEST_TIMEOUT_MS });
+  }
+
+  async close(): Promise<void> {
+    const leaving = Promise.allSettled([this.consumer.disconnect(), this.producer.disconnect()]);
+    await atMost(LEAVE_MS, leaving);
+    this.isClosed = true;
+    for (const socket of this.sockets) socket.destroy(new Error('The session is closed'));
+  }
+
+  private async ensureTopic(): Promise<void> {
+    const { topic } = this.options;
+    const admin = this.kafka.admin();
+    try {
+      await admin.connect();
+      // Asking first spares the node the right to create topics. Losing a race to create it is not an error.
+      if ((await admin.listTopics()).includes(topic)) return;
+      const configEntries = ['retention.ms', 'segment.ms'].map((name) => ({ name, value: String(RETENTION_MS) }));
+      await admin.createTopics({
+        topics: [{ topic, numPartitions: PARTITIONS, configEntries }],
+        waitForLeaders: false,
+      });
+    } finally {
+      await admin.disconnect();
+    }
+  }
+
+  private openSocket(host: string, port: number, onConnect: () => void): Socket {
+    if (this.isClosed) throw new Error('The session is closed');
+    const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 }, onConnect);
+    this.sockets.add(socket);
+    return socket.on('close', () => this.sockets.delete(socket));
+  }
+}

@@ -1,0 +1,70 @@
+import { DataSource, type DataSourceOptions } from 'typeorm';
+import type { DutyStore, PushNotificationConfigStore, TaskStore, Transactions } from '@a2a/runtime';
+import { ConnectionPool, poolConfig } from './connection-pool.js';
+import { PushConfigEntity, TaskEntity } from './entities.js';
+import { migrate } from './migrations/migrate.js';
+import { PostgresDutyStore } from './postgres-duty-store.js';
+import { PostgresPushConfigStore } from './postgres-push-config-store.js';
+import { PostgresTaskStore } from './postgres-task-store.js';
+import { PostgresTransactions } from './postgres-transactions.js';
+
+const READ_SILENCE_MS = 5000;
+const WRITE_SILENCE_MS = 15_000;
+
+export type Entities = DataSourceOptions['entities'];
+
+export interface DatabaseOptions {
+  readonly url: string;
+  readonly leaseMs: number;
+  /** The size of each pool that requests or agents share. */
+  readonly poolSize: number;
+  /** The agent's own, for `ctx.transaction`. */
+  readonly entities?: Entities;
+}
+
+export interface Database {
+  readonly store: TaskStore;
+  readonly duties: DutyStore;
+  readonly pushConfigStore: PushNotificationConfigStore;
+  readonly transactions: Transactions;
+  readonly close: () => Promise<void>;
+}
+
+/** Migrates, then opens separate pools so that neither readers nor agents can starve commits or the lease. */
+export async function openDatabase({ url, leaseMs, poolSize, entities = [] }: DatabaseOptions): Promise<Database> {
+  await migrate(url);
+  const writer = new ConnectionPool(url, 1, WRITE_SILENCE_MS);
+  const lease = new ConnectionPool(url, 1, leaseMs / 4);
+  const readers = new ConnectionPool(url, poolSize, READ_SILENCE_MS);
+  const queries = dataSource(url, [TaskEntity, PushConfigEntity], poolSize, READ_SILENCE_MS);
+  const agents = dataSource(url, entities, poolSize, leaseMs);
+  const close = async (): Promise<void> => {
+    const sources = [queries, agents].filter(({ isInitialized }) => isInitialized);
+    await Promise.all([writer.end(), lease.end(), readers.end(), ...sources.map((source) => source.destroy())]);
+  };
+  try {
+    await queries.initialize();
+    await agents.initialize();
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return {
+    store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity)),
+    duties: new PostgresDutyStore(lease, readers, leaseMs),
+    pushConfigStore: new PostgresPushConfigStore(queries.getRepository(PushConfigEntity)),
+    transactions: new PostgresTransactions(agents, Math.floor(leaseMs / 2)),
+    close,
+  };
+}
+
+function dataSource(url: string, entities: Entities, poolSize: number, silenceMs: number): DataSource {
+  return new DataSource({
+    type: 'postgres',
+    url,
+    entities,
+    installExtensions: false,
+    extra: poolConfig(poolSize, silenceMs),
+    poolErrorHandler: () => undefined,
+  });
+}

@@ -1,0 +1,23 @@
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+import type { TaskState } from '@a2a/protocol';
+import type { SealedPushConfig, TaskHead } from '@a2a/runtime';
+
+/** For reading only: every write to a task goes through commit-writes.sql. */
+@Entity({ schema: 'a2a', name: 'tasks' })
+export class TaskEntity implements TaskHead {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('text') tenant!: string;
+  @Column('text') owner!: string;
+  @Column('text', { name: 'context_id' }) contextId!: string;
+  @Column('int') version!: number;
+  @Column('text') state!: TaskState;
+  @Column('timestamptz', { name: 'status_at' }) statusAt!: Date;
+  @Column('bool') hidden!: boolean;
+}
+
+@Entity({ schema: 'a2a', name: 'push_configs' })
+export class PushConfigEntity implements SealedPushConfig {
+  @PrimaryColumn('uuid', { name: 'task_id' }) taskId!: string;
+  @PrimaryColumn('text') id!: string;
+  @Column('bytea') sealed!: Buffer;
+}

@@ -1,0 +1,56 @@
+import { type DataSource, type EntityManager, QueryFailedError, type QueryRunner } from 'typeorm';
+import {
+  type CommittedWrites,
+  type OpenTransaction,
+  StoreUnavailable,
+  type TaskWrite,
+  type Transactions,
+} from '@a2a/runtime';
+import { asOutage, rethrowAsNotConnected, rethrowOutage } from './outage.js';
+import { SQL } from './statements.js';
+import { toColumns, toCommitted, type WriteRow } from './write-columns.js';
+
+export class PostgresTransactions implements Transactions {
+  constructor(
+    private readonly source: DataSource,
+    private readonly timeoutMs: number,
+  ) {}
+
+  async begin(): Promise<OpenTransaction> {
+    const runner = this.source.createQueryRunner();
+    const transaction = new AgentTransaction(runner);
+    try {
+      await runner.startTransaction('READ COMMITTED');
+      await runner.query(SQL.limitTransaction, [String(this.timeoutMs)]);
+      return transaction;
+    } catch (error) {
+      await transaction.end();
+      return rethrowAsNotConnected(error);
+    }
+  }
+}
+
+class AgentTransaction implements OpenTransaction {
+  constructor(private readonly runner: QueryRunner) {}
+
+  get manager(): EntityManager {
+    return this.runner.manager;
+  }
+
+  async commitWith(write: TaskWrite): Promise<CommittedWrites> {
+    const rows = (await this.runner.query(SQL.commitWrites, toColumns([write])).catch(rethrowOutage)) as WriteRow[];
+    if (rows.length > 0) await this.runner.commitTransaction().catch(rethrowOutage);
+    return toCommitted(rows);
+  }
+
+  wasCutOff(error: unknown): boolean {
+    if (error instanceof StoreUnavailable || this.runner.isReleased) return true;
+    return error instanceof QueryFailedError && asOutage(error)?.inDoubt === true;
+  }
+
+  async end(): Promise<void> {
+    // ROLLBACK rather than TypeORM's own, which undoes only the innermost savepoint. It fails only on a lost connection.
+    if (this.runner.isTransactionActive) await this.runner.query('ROLLBACK').catch(() => undefined);
+    await this.runner.release();
+  }
+}

@@ -1,0 +1,76 @@
+-- Commits the writes of many tasks in one statement, so a node that freezes or is cut off holds no lock.
+-- A write whose terms do not hold is left out, and the others commit.
+-- Every node locks tasks in order of id and then receipts in order of digest, so batches cannot deadlock.
+WITH write AS (
+  SELECT *
+  FROM unnest(
+    $1::uuid[], $2::uuid[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::int[],
+    $10::text[], $11::bool[], $12::text[], $13::timestamptz[], $14::bool[], $15::text[], $16::text[], $17::text[],
+    $18::text[], $19::bytea[]
+  ) AS w (
+    id, task_id, expected_version, expected_lease, tenant, owner, context_id, lines, count,
+    notes, artifacts_only, state, status_at, hidden, duty, lease, receipt,
+    push_id, push_sealed
+  )
+),
+locked AS (
+  SELECT id, version, state, lease FROM a2a.tasks WHERE id = ANY ($2::uuid[]) ORDER BY id FOR NO KEY UPDATE
+),
+allowed AS (
+  SELECT w.*, coalesce(t.version, 0) + w.count AS version
+  FROM write w
+  LEFT JOIN locked t ON t.id = w.task_id
+  WHERE CASE
+    WHEN w.owner IS NOT NULL THEN t.id IS NULL
+    ELSE t.state NOT IN ('TASK_STATE_COMPLETED', 'TASK_STATE_FAILED', 'TASK_STATE_CANCELED', 'TASK_STATE_REJECTED')
+      AND (w.expected_version IS NULL OR w.expected_version = t.version)
+      AND (w.expected_lease IS NULL OR w.expected_lease = t.lease)
+  END
+),
+receipted AS (
+  INSERT INTO a2a.receipts AS r (digest, task_id, expires_at)
+  SELECT decode(receipt, 'hex'), task_id, now() + interval '24 hours'
+  FROM allowed
+  WHERE receipt IS NOT NULL
+  ORDER BY 1
+  ON CONFLICT (digest) DO UPDATE SET task_id = excluded.task_id, expires_at = excluded.expires_at
+  WHERE r.expires_at < now()
+  RETURNING task_id
+),
+accepted AS (
+  SELECT * FROM allowed WHERE receipt IS NULL OR task_id IN (SELECT task_id FROM receipted)
+),
+created AS (
+  INSERT INTO a2a.tasks (id, tenant, owner, context_id, version, state, status_at, hidden, duty, duty_since, lease)
+  SELECT task_id, tenant, owner, context_id, version, state, status_at, coalesce(hidden, false), duty, now(), lease
+  FROM accepted
+  WHERE owner IS NOT NULL
+  ON CONFLICT (id) DO NOTHING
+  RETURNING id
+),
+updated AS (
+  UPDATE a2a.tasks t
+  SET version = w.version,
+    state = coalesce(w.state, t.state),
+    status_at = coalesce(w.status_at, t.status_at),
+    hidden = coalesce(w.hidden, t.hidden),
+    duty = nullif(coalesce(w.duty, t.duty), 'none'),
+    duty_since = CASE WHEN t.duty IS NULL THEN now() ELSE t.duty_since END,
+    lease = CASE WHEN w.duty IN ('turn', 'none') THEN w.lease ELSE t.lease END
+  FROM accepted w
+  WHERE t.id = w.task_id AND w.owner IS NULL
+  RETURNING t.id
+),
+written AS (
+  SELECT * FROM accepted WHERE task_id IN (SELECT id FROM created UNION ALL SELECT id FROM updated)
+),
+logged AS (
+  INSERT INTO a2a.task_events (task_id, first, last, write_id, artifacts_only, lines, notes)
+  SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes FROM written
+),
+registered AS (
+  INSERT INTO a2a.push_configs (task_id, id, sealed)
+  SELECT task_id, push_id, push_sealed FROM written WHERE push_id IS NOT NULL
+  ON CONFLICT (task_id, id) DO UPDATE SET sealed = excluded.sealed
+)
+SELECT id, version FROM written

@@ -1,0 +1,1 @@
+DELETE FROM a2a.leases WHERE id = $1

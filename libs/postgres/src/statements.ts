@@ -1,0 +1,24 @@
+import { readFileSync } from 'node:fs';
+
+export function readSql(name: string): string {
+  return readFileSync(new URL(`${name}.sql`, import.meta.url), 'utf8');
+}
+
+export const SQL = {
+  awaitWriters: readSql('sql/await-writers'),
+  claimDuties: readSql('sql/claim-duties'),
+  commitWrites: readSql('sql/commit-writes'),
+  countQueued: readSql('sql/count-queued'),
+  endLease: readSql('sql/end-lease'),
+  findAdvanced: readSql('sql/find-advanced'),
+  findHeads: readSql('sql/find-heads'),
+  findReceipt: readSql('sql/find-receipt'),
+  findWrites: readSql('sql/find-writes'),
+  finishCleanup: readSql('sql/finish-cleanup'),
+  forgetExpired: readSql('sql/forget-expired'),
+  limitTransaction: readSql('sql/limit-transaction'),
+  readLog: readSql('sql/read-log'),
+  readLogPage: readSql('sql/read-log-page'),
+  readLogs: readSql('sql/read-logs'),
+  renewLease: readSql('sql/renew-lease'),
+} as const;

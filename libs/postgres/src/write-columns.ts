@@ -1,0 +1,37 @@
+import type { CommittedWrites, TaskWrite } from '@a2a/runtime';
+
+/** In the order of the parameters of commit-writes.sql. */
+const COLUMNS: readonly ((write: TaskWrite) => unknown)[] = [
+  ({ id }): unknown => id,
+  ({ taskId }): unknown => taskId,
+  ({ expectedVersion }): unknown => expectedVersion,
+  ({ expectedLease }): unknown => expectedLease,
+  ({ create }): unknown => create?.tenant,
+  ({ create }): unknown => create?.owner,
+  ({ create }): unknown => create?.contextId,
+  ({ lines }): unknown => lines,
+  ({ count }): unknown => count,
+  ({ notes }): unknown => notes,
+  ({ artifactsOnly }): unknown => artifactsOnly,
+  ({ change }): unknown => change.state,
+  ({ change }): unknown => change.statusAt,
+  ({ change }): unknown => change.hidden,
+  ({ change }): unknown => change.duty?.kind,
+  ({ change }): unknown => (change.duty?.kind === 'turn' ? change.duty.lease : undefined),
+  ({ receipt }): unknown => receipt,
+  ({ pushConfig }): unknown => pushConfig?.id,
+  ({ pushConfig }): unknown => pushConfig?.sealed,
+];
+
+export interface WriteRow {
+  readonly id: string;
+  readonly version: number;
+}
+
+export function toColumns(writes: readonly TaskWrite[]): unknown[][] {
+  return COLUMNS.map((column) => writes.map(column));
+}
+
+export function toCommitted(rows: readonly WriteRow[]): CommittedWrites {
+  return new Map(rows.map(({ id, version }) => [id, version]));
+}
