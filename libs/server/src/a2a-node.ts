@@ -1,0 +1,70 @@
+import {
+  type BeforeApplicationShutdown,
+  Inject,
+  Injectable,
+  type OnApplicationBootstrap,
+  type OnApplicationShutdown,
+  type Type,
+} from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
+import type { Logger } from '@a2a/runtime';
+import { type A2aOptions, MODULE_OPTIONS_TOKEN, type Provided } from './a2a-options.js';
+import { readSettings, type Settings } from './settings.js';
+import { type NodeAddresses, type RunningNode, startNode } from './start-node.js';
+
+/** A node that starts and stops with its Nest application. */
+@Injectable()
+export class A2aNode implements OnApplicationBootstrap, BeforeApplicationShutdown, OnApplicationShutdown {
+  private readonly settings: Settings;
+  private running: RunningNode | undefined;
+
+  constructor(
+    @Inject(MODULE_OPTIONS_TOKEN) private readonly options: A2aOptions,
+    @Inject(ModuleRef) private readonly modules: ModuleRef,
+  ) {
+    this.settings = readSettings(options, process.env);
+  }
+
+  get addresses(): NodeAddresses {
+    return this.started().addresses;
+  }
+
+  get log(): Logger {
+    return this.started().log;
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    const { agent, authorization, authenticators = [], entities, logger } = this.options;
+    this.running = await startNode(this.settings, {
+      agent: await this.resolve(agent),
+      authorization: authorization && (await this.resolve(authorization)),
+      authenticators: await Promise.all(authenticators.map((authenticator) => this.resolve(authenticator))),
+      entities,
+      logger,
+    });
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.running?.drain();
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await this.running?.stop();
+  }
+
+  private started(): RunningNode {
+    if (!this.running) throw new Error('The node starts with the application: call init() or listen() first');
+    return this.running;
+  }
+
+  private async resolve<T extends object>(provided: Provided<T>): Promise<T> {
+    if (typeof provided !== 'function') return provided;
+    const type = provided as Type<T>;
+    try {
+      return this.modules.get(type, { strict: false });
+    } catch {
+      // A class that no module provides is made here, from what global modules export.
+      return this.modules.create(type);
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import { ConfigurableModuleBuilder, type Type } from '@nestjs/common';
+import type { Entities } from '@a2a/postgres';
+import type { AgentExecutor, Authenticator, Logger, TaskAuthorizationProvider } from '@a2a/runtime';
+import type { SettingOptions } from './settings.js';
+
+/** An object, or the class of a provider in the application. */
+export type Provided<T> = T | Type<T>;
+
+export interface A2aOptions extends SettingOptions {
+  readonly agent: Provided<AgentExecutor>;
+  /** Without one, every request is denied. */
+  readonly authorization?: Provided<TaskAuthorizationProvider> | undefined;
+  /** Asked in order, after the API keys. */
+  readonly authenticators?: readonly Provided<Authenticator>[] | undefined;
+  /** TypeORM entities for the manager that `ctx.transaction` gives. */
+  readonly entities?: Entities;
+  /** By default, JSON lines on standard output. */
+  readonly logger?: Logger | undefined;
+}
+
+export const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModuleBuilder<A2aOptions>()
+  .setClassMethodName('forRoot')
+  .setFactoryMethodName('createA2aOptions')
+  .build();

@@ -1,0 +1,16 @@
+import { Controller, Get, Inject, NotFoundException, Param } from '@nestjs/common';
+import type { AgentCard } from '@a2a/protocol';
+import { Gateway } from '@a2a/runtime';
+
+/** The one thing that needs no credentials, since it says which to bring. */
+@Controller(['', ':tenant'])
+export class CardController {
+  constructor(@Inject(Gateway) private readonly gateway: Gateway) {}
+
+  @Get('.well-known/agent-card.json')
+  card(@Param('tenant') tenant = ''): AgentCard {
+    const card = this.gateway.card(tenant);
+    if (!card) throw new NotFoundException();
+    return card;
+  }
+}
