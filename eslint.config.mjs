@@ -1,0 +1,36 @@
+import js from '@eslint/js';
+import security from 'eslint-plugin-security';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+export default defineConfig(
+  { ignores: ['dist', 'coverage', 'libs/protocol/src/generated'] },
+  js.configs.recommended,
+  security.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: {
+      eqeqeq: 'error',
+      // It flags every computed index, typed or not.
+      'security/detect-object-injection': 'off',
+    },
+  },
+  {
+    files: ['apps/**/*.ts', 'libs/**/*.ts'],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-extraneous-class': ['error', { allowWithDecorator: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+    },
+  },
+  { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },
+  {
+    // These work on folders of their own, and take no path from a caller.
+    files: ['libs/local/**', 'scripts/**', 'test/**'],
+    rules: { 'security/detect-non-literal-fs-filename': 'off' },
+  },
+);
