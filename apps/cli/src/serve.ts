@@ -5,19 +5,20 @@ import { NestFactory } from '@nestjs/core';
 import { messageOf } from '@a2a/protocol';
 import { A2aModule, A2aNode, type A2aOptions, type Logger, OwnerAuthorization } from '@a2a/server';
 
-type AgentModule = Pick<A2aOptions, 'authorization' | 'authenticators' | 'entities'> & {
-  default?: A2aOptions['agent'];
+type AgentModule = Pick<A2aOptions, 'tenants' | 'authorization' | 'authenticators' | 'entities'> & {
+  default?: A2aOptions['agent'] | Required<Pick<A2aOptions, 'tenants'>>;
 };
 
 export async function serve(agentPath: string): Promise<void> {
-  const { default: agent, authorization = OwnerAuthorization, authenticators, entities } = await load(agentPath);
-  if (!agent) throw new Error(`${agentPath} has no default export: it should be the agent`);
+  const exported = await load(agentPath);
+  const { authorization = OwnerAuthorization, authenticators, entities } = exported;
+  const agents = agentsOf(exported, agentPath);
   if (!authenticators?.length && !/[^\s,]/.test(process.env.A2A_API_KEYS ?? '')) {
     throw new Error(
       'No caller could authenticate: set A2A_API_KEYS to caller:KEY, or export "authenticators" beside the agent',
     );
   }
-  const module = A2aModule.forRoot({ agent, authorization, authenticators, entities });
+  const module = A2aModule.forRoot({ ...agents, authorization, authenticators, entities });
   const app = await NestFactory.createApplicationContext(module, { logger: false, abortOnError: false });
   const { log } = app.get(A2aNode);
   // One agent's forgotten promise must not cost every other turn its node.
@@ -33,6 +34,14 @@ async function load(path: string): Promise<AgentModule> {
   } catch (error) {
     throw new Error(`Cannot load ${path}: ${messageOf(error)}`, { cause: error });
   }
+}
+
+function agentsOf({ default: main, tenants }: AgentModule, path: string): Pick<A2aOptions, 'agent' | 'tenants'> {
+  if (!main && !tenants) throw new Error(`${path} has no default export: it should be the agent`);
+  if (typeof main !== 'object' || !('tenants' in main)) return { agent: main, tenants };
+  if (tenants) throw new Error(`${path} exports "tenants" twice: by name, and in its default export`);
+  if ('execute' in main) throw new Error(`${path} has "tenants" inside its agent: export them by name, beside it`);
+  return { tenants: main.tenants };
 }
 
 function stopOnSignals(app: INestApplicationContext, log: Logger): void {

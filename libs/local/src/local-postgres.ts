@@ -21,7 +21,9 @@ export class LocalPostgres {
     readonly port: number,
   ) {}
 
-  static async start(installed = installedBinaries()): Promise<LocalPostgres> {
+  /** Uses the machine's own server where it has one, unless `packaged`. */
+  static async start({ packaged = false } = {}): Promise<LocalPostgres> {
+    const installed = packaged ? undefined : installedBinaries();
     const folder = await mkdtemp(join(tmpdir(), 'a2a-postgres-'));
     const postgres = new LocalPostgres(folder, installed ?? (await reachablePackage(folder)), await freePort());
     try {

@@ -7,10 +7,11 @@ import {
   type Type,
 } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
-import type { Logger } from '@a2a/runtime';
+import type { AgentExecutor, Logger } from '@a2a/runtime';
 import { type A2aOptions, MODULE_OPTIONS_TOKEN, type Provided } from './a2a-options.js';
 import { readSettings, type Settings } from './settings.js';
 import { type NodeAddresses, type RunningNode, startNode } from './start-node.js';
+import { agentsByTenant } from './tenants.js';
 
 /** A node that starts and stops with its Nest application. */
 @Injectable()
@@ -34,9 +35,11 @@ export class A2aNode implements OnApplicationBootstrap, BeforeApplicationShutdow
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    const { agent, authorization, authenticators = [], entities, logger } = this.options;
+    const { authorization, authenticators = [], entities, logger } = this.options;
+    const executors = new Map<string, AgentExecutor>();
+    for (const [tenant, agent] of agentsByTenant(this.options)) executors.set(tenant, await this.resolve(agent));
     this.running = await startNode(this.settings, {
-      agent: await this.resolve(agent),
+      executors,
       authorization: authorization && (await this.resolve(authorization)),
       authenticators: await Promise.all(authenticators.map((authenticator) => this.resolve(authenticator))),
       entities,

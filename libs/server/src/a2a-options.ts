@@ -7,7 +7,10 @@ import type { SettingOptions } from './settings.js';
 export type Provided<T> = T | Type<T>;
 
 export interface A2aOptions extends SettingOptions {
-  readonly agent: Provided<AgentExecutor>;
+  /** The agent of the default tenant. */
+  readonly agent?: Provided<AgentExecutor> | undefined;
+  /** Further agents, by the name of their tenant. */
+  readonly tenants?: Readonly<Record<string, Provided<AgentExecutor>>> | undefined;
   /** Without one, every request is denied. */
   readonly authorization?: Provided<TaskAuthorizationProvider> | undefined;
   /** Asked in order, after the API keys. */

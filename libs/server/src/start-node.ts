@@ -23,7 +23,7 @@ import type { Settings } from './settings.js';
 const POLL_MS_WITH_KAFKA = 1000;
 
 export interface NodeParts {
-  readonly agent: AgentExecutor;
+  readonly executors: ReadonlyMap<string, AgentExecutor>;
   readonly authorization: TaskAuthorizationProvider | undefined;
   readonly authenticators: readonly Authenticator[];
   readonly entities: Entities;
@@ -113,7 +113,7 @@ function createRuntime(
   return new Runtime({
     ...database,
     settings: { ...settings, pollMs, turnTimeoutMs: settings.turnTimeoutMs },
-    executors: new Map([['', parts.agent]]),
+    executors: parts.executors,
     authenticators,
     authorization: parts.authorization,
     cipher: sealingKey && new AesGcmCipher([sealingKey, ...olderKeys]),

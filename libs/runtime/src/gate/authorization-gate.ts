@@ -59,8 +59,10 @@ export class AuthorizationGate {
   ) {}
 
   async authorize<Op extends TaskOperation>(operation: Op, request: Requests[Op], access: Access): Promise<Grants[Op]> {
-    if ((access.caller.tenant ?? '') !== access.tenant)
-      throw this.deny(access, 'The caller does not belong to this tenant');
+    if ((access.caller.tenant ?? '') !== access.tenant) {
+      const tenant = access.tenant === '' ? 'the default tenant' : `the tenant ${JSON.stringify(access.tenant)}`;
+      throw this.deny(access, `The caller does not belong to ${tenant}`);
+    }
     return this.rules[operation](request, access);
   }
 

@@ -77,6 +77,6 @@ async function sendEvents(
 
 function serviceParameter({ headers, query }: FastifyRequest, name: string): string | undefined {
   const value =
-    headers[name] ?? (name === 'a2a-version' ? (query as Record<string, unknown>)['A2A-Version'] : undefined);
+    headers[name] || (name === 'a2a-version' ? (query as Record<string, unknown>)['A2A-Version'] : undefined);
   return typeof value === 'string' ? value : undefined;
 }

@@ -1,0 +1,55 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Child, freePort, spawnServe } from '@a2a/local';
+import { client, stateOf, textOf } from '../support/client.js';
+import { createDatabase } from '../support/database.js';
+import { describeWithKafka } from '../support/kafka.js';
+import { baseSettings, CLI, fixture, spawnNode } from '../support/nodes.js';
+import { testScope } from '../support/scope.js';
+
+test.each([
+  ['no authenticator', { A2A_API_KEYS: '' }, 'agent.mjs', /A2A_API_KEYS/],
+  ['a bad setting', { A2A_POLL_MS: 'fast' }, 'agent.mjs', /^A2A_POLL_MS/],
+  ['no database', {}, 'agent.mjs', /A2A_DATABASE_URL.*ECONNREFUSED/],
+  ['a missing file', {}, 'missing.mjs', /Cannot load .*missing\.mjs/],
+  ['a module with no agent', {}, 'cue.mjs', /no default export/],
+])('serve with %s does not start, and says why in one line', async (_name, settings, agent, cause) => {
+  const url = `postgres://127.0.0.1:${await freePort()}/none`;
+  const child = spawnServe(CLI, fixture(agent), { ...baseSettings({ url }), ...settings });
+  expect(await child.exited).toBe(1);
+  expect(child.lines).toEqual([expect.stringMatching(cause)]);
+});
+
+test("the README's agent runs as it is written", async () => {
+  const scope = testScope();
+  const folder = mkdtempSync(join(tmpdir(), 'a2a-readme-'));
+  scope.defer(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, 'agent.mjs'), /```js\n([^]*?)```/.exec(readFileSync('README.md', 'utf8'))[1]);
+  const alice = client(await spawnNode(scope, await createDatabase(), {}, join(folder, 'agent.mjs')));
+  const asked = await alice.send('');
+  expect(stateOf(asked)).toBe('INPUT_REQUIRED');
+  expect(textOf((await alice.send('one two', { taskId: asked.id })).artifacts[0])).toBe('ONE TWO ');
+});
+
+async function runDemo(...args) {
+  const demo = new Child(process.execPath, ['dist/apps/demo/src/main.js', ...args], {}, 'SIGTERM');
+  await demo.succeeded();
+  const output = demo.lines.join('\n');
+  expect(output.match(/B -> bob +refused/g)).toHaveLength(3);
+  for (const [, port] of output.matchAll(/(?:port |127\.0\.0\.1:)(\d+)/g)) {
+    await expect(fetch(`http://127.0.0.1:${port}`)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } });
+  }
+  return output;
+}
+
+test('the demo passes its own checks and leaves nothing listening', async () => {
+  expect(await runDemo()).toMatch(/Polling carried the events[^]*B took the turn over/);
+});
+
+describeWithKafka('the demo with --kafka', () => {
+  test('says that Kafka carried the events', async () => {
+    expect(await runDemo('--kafka')).toMatch(/Kafka carried the events[^]*B took the turn over/);
+  });
+});

@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto';
+import pg from 'pg';
+import { inject } from 'vitest';
+
+export async function query(url, text, values = []) {
+  const client = new pg.Client(url);
+  client.on('error', () => {});
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+/** An empty database on the shared server. */
+export async function createDatabase(options = '') {
+  const server = inject('postgresUrl');
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  await query(server, `CREATE DATABASE ${name} ${options}`);
+  const url = server.replace(/postgres$/, name);
+  return { url, query: (text, values) => query(url, text, values) };
+}
+
+export async function logOf(database, taskId) {
+  const rows = await database.query('SELECT lines FROM a2a.task_events WHERE task_id = $1 ORDER BY last', [taskId]);
+  return rows.flatMap(({ lines }) => lines.split('\n').map((line) => JSON.parse(line)));
+}
+
+export async function storedRows(database) {
+  const tables = ['tasks', 'task_events', 'receipts', 'push_configs'];
+  const [counts] = await database.query(
+    `SELECT ${tables.map((name) => `(SELECT count(*)::int FROM a2a.${name}) AS ${name}`)}`,
+  );
+  return counts;
+}

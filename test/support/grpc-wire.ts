@@ -1,0 +1,58 @@
+import { createRegistry, fromBinary, fromJson, toBinary, toJson } from '@bufbuild/protobuf';
+import * as grpc from '@grpc/grpc-js';
+import { A2AService, BadRequestSchema, ErrorInfoSchema, StatusSchema } from '@a2a/protocol';
+import { refusal } from './http-wire.js';
+
+const registry = createRegistry(BadRequestSchema, ErrorInfoSchema);
+
+/** `params` may be bytes, which are sent as they are. */
+export async function* grpcCall(node, operation, params, { headers, signal }) {
+  const method = A2AService.methods.find(({ name }) => name === operation);
+  const client = new grpc.Client(node.grpcAddress, grpc.credentials.createInsecure(), {
+    'grpc.use_local_subchannel_pool': 1,
+    'grpc.max_receive_message_length': -1,
+  });
+  const metadata = new grpc.Metadata();
+  for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
+  const request = Buffer.isBuffer(params)
+    ? params
+    : toBinary(method.input, fromJson(method.input, JSON.parse(JSON.stringify(params))));
+  // On the wire, a unary call is a stream of one.
+  const call = client.makeServerStreamRequest(
+    `/${A2AService.typeName}/${operation}`,
+    Buffer.from,
+    (bytes) => bytes,
+    request,
+    metadata,
+  );
+  const cancel = () => call.cancel();
+  signal?.addEventListener('abort', cancel);
+  let extensions;
+  let failure;
+  call.on('metadata', (received) => ([extensions] = received.get('a2a-extensions')));
+  // Reading by event keeps what arrived before an error, which iterating the stream would drop.
+  const received = [];
+  let wake = () => {};
+  let ended = false;
+  call.on('data', (bytes) => wake(received.push(bytes)));
+  call.on('error', (error) => (failure = error));
+  call.on('status', () => setImmediate(() => wake((ended = true))));
+  try {
+    while (received.length > 0 || !ended) {
+      if (received.length === 0) await new Promise((resolve) => (wake = resolve));
+      for (const bytes of received.splice(0))
+        yield { value: toJson(method.output, fromBinary(method.output, bytes)), extensions };
+    }
+    if (failure) throw toRefusal(failure);
+  } finally {
+    signal?.removeEventListener('abort', cancel);
+    cancel();
+    client.close();
+  }
+}
+
+function toRefusal({ code, details: message, metadata }) {
+  const [rich] = metadata.get('grpc-status-details-bin');
+  const details = rich ? toJson(StatusSchema, fromBinary(StatusSchema, rich), { registry }).details : [];
+  return refusal(code, message, details, { challenge: metadata.get('www-authenticate')[0] });
+}

@@ -1,0 +1,48 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+
+/** A loopback proxy in front of a server that the test itself started. */
+export async function startProxy(scope, targetPort) {
+  const sockets = new Set();
+  let isDown = false;
+  let trigger;
+  const server = createServer((downstream) => {
+    if (isDown) return downstream.destroy();
+    const upstream = connect({ host: '127.0.0.1', port: targetPort, noDelay: true });
+    let lostAnswer;
+    for (const [socket, other] of [
+      [downstream, upstream],
+      [upstream, downstream],
+    ]) {
+      sockets.add(socket.setNoDelay());
+      socket.on('error', () => {}).on('close', () => sockets.delete(socket) && other.end());
+    }
+    downstream.on('data', (bytes) => {
+      if (trigger && bytes.includes(trigger.text)) [lostAnswer, trigger] = [trigger, undefined];
+      upstream.write(bytes);
+    });
+    upstream.on('data', (bytes) => {
+      if (!lostAnswer) return downstream.write(bytes);
+      downstream.destroy();
+      lostAnswer.resolve();
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const cut = () => sockets.forEach((socket) => socket.destroy());
+  scope.defer(() => cut(server.close()));
+  return {
+    port: server.address().port,
+    cut,
+    down: () => cut((isDown = true)),
+    up: () => (isDown = false),
+    /** The next request with `text` in it reaches the server, and its connection is cut in place of the answer. */
+    loseAnswerTo: (text) => new Promise((resolve) => (trigger = { text, resolve })),
+  };
+}
+
+export async function proxyDatabase(scope, database) {
+  const url = new URL(database.url);
+  const proxy = await startProxy(scope, Number(url.port));
+  url.port = String(proxy.port);
+  return { ...proxy, url: url.href };
+}
