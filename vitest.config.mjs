@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 
 const floor = { lines: 95, functions: 95, branches: 85 };
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   resolve: {
     alias: [
       { find: /^@a2a\/(\w+)$/, replacement: `${fileURLToPath(new URL('libs', import.meta.url))}/$1/src/index.ts` },
@@ -11,7 +11,9 @@ export default defineConfig({
   },
   oxc: { decorator: { legacy: true } },
   test: {
-    include: ['test/**/*.test.ts'],
+    include: { chaos: ['test/chaos/chaos.test.ts'], sabotage: ['test/chaos/sabotage.chaos.ts'] }[mode] ?? [
+      'test/**/*.test.ts',
+    ],
     globalSetup: 'test/support/global-setup.ts',
     maxWorkers: 2,
     testTimeout: 90_000,
@@ -28,4 +30,4 @@ export default defineConfig({
       },
     },
   },
-});
+}));

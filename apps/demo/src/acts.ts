@@ -89,7 +89,7 @@ async function watchAnalysis(onB: DemoClient, id: string, text: string, cues: Cu
       if (payload.value.append || chunk.split('\n').length === 2) cues.chunk(chunk);
     } else if (payload?.$case === 'task' || payload?.$case === 'statusUpdate') {
       status = payload.value.status;
-      const state = taskStateToJSON(status?.state ?? 0).replace('TASK_STATE_', '');
+      const state = taskStateToJSON(status?.state ?? TaskState.UNRECOGNIZED).replace('TASK_STATE_', '');
       show(
         'B -> alice',
         `${payload.$case === 'task' ? 'subscribed; the task is ' : ''}${state} ${textOf(status?.message?.parts)}`,

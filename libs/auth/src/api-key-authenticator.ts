@@ -22,7 +22,7 @@ export class ApiKeyAuthenticator implements Authenticator {
 
   authenticate(credentials: Credentials): Caller | undefined {
     const token = bearerToken(credentials);
-    if (token === undefined) return undefined;
+    if (!token) return undefined;
     // Digests have one length, and every key is compared, so the time taken says nothing about any key.
     const digest = digestOf(token);
     return this.known.filter((known) => timingSafeEqual(known.digest, digest))[0]?.caller;

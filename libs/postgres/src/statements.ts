@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 
 export function readSql(name: string): string {
+  // eslint-disable-next-line security/detect-non-literal-fs-filename -- every name is a literal in this library
   return readFileSync(new URL(`${name}.sql`, import.meta.url), 'utf8');
 }
 

@@ -4,7 +4,6 @@ import {
   Injectable,
   type OnApplicationBootstrap,
   type OnApplicationShutdown,
-  type Type,
 } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import type { AgentExecutor, Logger } from '@a2a/runtime';
@@ -62,12 +61,11 @@ export class A2aNode implements OnApplicationBootstrap, BeforeApplicationShutdow
 
   private async resolve<T extends object>(provided: Provided<T>): Promise<T> {
     if (typeof provided !== 'function') return provided;
-    const type = provided as Type<T>;
     try {
-      return this.modules.get(type, { strict: false });
+      return this.modules.get<T, T>(provided, { strict: false });
     } catch {
       // A class that no module provides is made here, from what global modules export.
-      return this.modules.create(type);
+      return this.modules.create(provided);
     }
   }
 }

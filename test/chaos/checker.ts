@@ -1,0 +1,138 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { assemble, outline, stateOf, textOf } from '../support/client.js';
+import { query } from '../support/database.js';
+import { isTerminal, numberOf } from './conversation.js';
+
+/** Each rule is given what one task's client saw and what the database and the agent's witness file hold. */
+const RULES = {
+  'a task is stranded'({ stored, heads }) {
+    return !isTerminal(stateOf(stored)) || heads.some(({ duty }) => duty !== null);
+  },
+  'a first message made other than one task': ({ heads }) => heads.length !== 1,
+  'an acknowledged message is lost or doubled'({ stored, acknowledged }) {
+    const recorded = stored.history.filter(({ role }) => role === 'ROLE_USER').map(({ messageId }) => messageId);
+    return !isDeepStrictEqual(recorded, acknowledged);
+  },
+  'a task has other than one terminal state'({ stored, log, statesTold }) {
+    const logged = log.filter(({ statusUpdate }) => statusUpdate && isTerminal(stateOf(statusUpdate)));
+    return (
+      logged.length !== 1 ||
+      logged[0] !== log.at(-1) ||
+      statesTold.filter(isTerminal).some((state) => state !== stateOf(stored))
+    );
+  },
+  'a stream has a gap, a double or a wrong order'({ streams, log }) {
+    return streams.some(({ events: [snapshot, ...events], isWhole }) => {
+      if (!snapshot) return false;
+      const due = log.filter(
+        (event) => event.number > numberOf(snapshot) && (event.statusUpdate ?? event.artifactUpdate),
+      );
+      const expected = isWhole ? due : due.slice(0, events.length);
+      return !isDeepStrictEqual(
+        [events.map(numberOf), outline(events)],
+        [expected.map(({ number }) => number), outline(expected)],
+      );
+    });
+  },
+  'a stream differs from GetTask'({ streams, stored }) {
+    return streams.some(
+      ({ events, isWhole }) => isWhole && !isDeepStrictEqual(assemble(events), assemble([{ task: stored }])),
+    );
+  },
+  'an artifact mixes the output of two runs'({ stored, finishedTurns, turns }) {
+    const chunksOf = ({ turn, chunks, results }) =>
+      results.flatMap((mark, step) =>
+        Array.from({ length: chunks }, (_, chunk) => `${turn}.${step}.${chunk}:${mark} `),
+      );
+    const expected = finishedTurns.flatMap(chunksOf).join('');
+    const { text = '' } = assemble([{ task: stored }]);
+    return finishedTurns.length === turns.length ? text !== expected : !text.startsWith(expected);
+  },
+  'a transaction took effect other than once'({ effects, finishedTurns, turns }) {
+    const marksOf = (number) => effects.filter(({ turn }) => turn === number).map(({ mark }) => mark);
+    return (
+      turns.some(({ turn }) => marksOf(turn).length > 1) ||
+      finishedTurns.some(({ turn, effect }) => !isDeepStrictEqual(marksOf(turn), [effect]))
+    );
+  },
+  'a finished step ran again'({ witnessed, outcomes }) {
+    return outcomes.some((mark) => {
+      const finished = witnessed.find((run) => run.mark === mark);
+      return finished && witnessed.some(({ step, runBegan }) => step === finished.step && runBegan > finished.runBegan);
+    });
+  },
+  'a step ran without a fenced start'({ witnessed, log }) {
+    return (
+      witnessed.filter(({ step }) => step).length >
+      log.filter(({ step }) => step?.phase === 'started' && step.name !== 'effect').length
+    );
+  },
+  'work that is not resumable was repeated'({ tenant, witnessed }) {
+    const begun = witnessed.flatMap(({ turn }) => turn ?? []);
+    return tenant === 'plain' && new Set(begun).size < begun.length;
+  },
+  'a task failed without a lost node to explain it'({ tenant, stored }) {
+    return stateOf(stored) === 'FAILED' && !(tenant === 'plain' && textOf(stored.status.message).includes('was lost'));
+  },
+  'a completed task lacks a turn': ({ stored, finishedTurns, turns }) =>
+    stateOf(stored) === 'COMPLETED' && finishedTurns.length < turns.length,
+  'a canceled task was not cleaned up': ({ stored, witnessed }) =>
+    stateOf(stored) === 'CANCELED' && !witnessed.some(({ cleanedUp }) => cleanedUp),
+};
+
+function groupBy(rows, key) {
+  const groups = new Map();
+  for (const row of rows) if (!groups.get(row[key])?.push(row)) groups.set(row[key], [row]);
+  return (value) => groups.get(value) ?? [];
+}
+
+export async function check(cluster, conversations) {
+  const url = cluster.postgres.url();
+  const headsOf = groupBy(await query(url, 'SELECT context_id, duty FROM a2a.tasks'), 'context_id');
+  const rowsOf = groupBy(
+    await query(url, 'SELECT task_id, first, lines, notes FROM a2a.task_events ORDER BY task_id, last'),
+    'task_id',
+  );
+  const effectsOf = groupBy(await query(url, 'SELECT * FROM effects'), 'task');
+  const witnessedOf = groupBy(
+    readFileSync(cluster.witness, 'utf8')
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => JSON.parse(line)),
+    'task',
+  );
+
+  const violations = [...cluster.problems];
+  const figures = { tasks: conversations.length, streams: 0, streamEvents: 0, lostRuns: 0, handovers: 0 };
+  for (const conversation of conversations) {
+    const { id, contextId, stored, turns, streams } = conversation;
+    violations.push(...conversation.problems.map((problem) => `${problem} (${id})`));
+    if (!stored) continue;
+    const log = rowsOf(id).flatMap(({ first, lines }) =>
+      lines.split('\n').map((line, index) => ({ ...JSON.parse(line), number: first + index })),
+    );
+    const artifacts = assemble([{ task: stored }]);
+    const evidence = {
+      ...conversation,
+      log,
+      heads: headsOf(contextId),
+      effects: effectsOf(id),
+      witnessed: witnessedOf(id),
+      outcomes: rowsOf(id).flatMap(({ notes }) =>
+        Object.values(JSON.parse(notes) ?? {}).flatMap(({ outcome }) => outcome?.value ?? []),
+      ),
+      finishedTurns: turns
+        .filter(({ turn }) => artifacts[`summary-${turn}`])
+        .map((turn) => ({ ...turn, ...JSON.parse(artifacts[`summary-${turn.turn}`]) })),
+    };
+    for (const [name, isBroken] of Object.entries(RULES)) if (isBroken(evidence)) violations.push(`${name} (${id})`);
+
+    figures[stateOf(stored)] = (figures[stateOf(stored)] ?? 0) + 1;
+    figures.streams += streams.filter(({ events }) => events.length > 0).length;
+    figures.streamEvents += streams.reduce((sum, { events }) => sum + events.length, 0);
+    figures.lostRuns += log.filter(({ release }) => release?.reason === 'lost').length;
+    figures.handovers += log.filter(({ release }) => release?.reason === 'handover').length;
+  }
+  return { violations, figures };
+}

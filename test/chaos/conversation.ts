@@ -1,0 +1,159 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RESUMABLE_STREAMS } from '@a2a/protocol';
+import { client, message, stateOf, TRANSPORTS } from '../support/client.js';
+import { TENANT_KEYS } from './chaos-cluster.js';
+
+/** How long a task may go without ending before it counts as stranded. */
+const PATIENCE_MS = 120_000;
+
+export const isTerminal = (state) => ['COMPLETED', 'FAILED', 'CANCELED', 'REJECTED'].includes(state);
+export const numberOf = (event) => Object.values(event)[0].metadata[RESUMABLE_STREAMS].eventId;
+
+const NUMBERED = { 'a2a-extensions': RESUMABLE_STREAMS };
+
+/** One client's dealings with one task, and a record of all that it was told. It retries as a real client would. */
+export class Conversation {
+  acknowledged = [];
+  streams = [];
+  statesTold = [];
+  problems = [];
+  signal = AbortSignal.timeout(PATIENCE_MS);
+
+  constructor(nodes, random, contextId, cancels) {
+    Object.assign(this, { nodes, random, contextId });
+    this.tenant = random.chance(0.7) ? 'resumable' : 'plain';
+    this.turns = Array.from({ length: 1 + random.below(2) }, (_, turn) => ({
+      turn,
+      steps: 1 + random.below(3),
+      chunks: 2 + random.below(5),
+      pauseMs: 5 + random.below(30),
+    }));
+    this.cancelAfterMs = cancels && random.chance(0.12) ? random.below(400) : undefined;
+  }
+
+  async run() {
+    const beside = [];
+    const guard = (work) =>
+      work.catch((error) =>
+        this.problems.push(
+          this.signal.aborted ? 'stranded: it did not end in time' : `unexpected error: ${error.message}`,
+        ),
+      );
+    const converse = async () => {
+      for (const turn of this.turns) {
+        const onTask = (id) => {
+          if (this.id) return;
+          this.id = id;
+          for (let count = this.random.below(3); count > 0; count--) beside.push(guard(this.subscribe()));
+          if (this.cancelAfterMs !== undefined) beside.push(guard(this.cancel()));
+        };
+        if ((await this.takeTurn({ ...turn, isLast: turn === this.turns.at(-1) }, onTask)) !== 'INPUT_REQUIRED') return;
+      }
+    };
+    await guard(converse());
+    await Promise.all(beside);
+    if (this.id)
+      await guard(this.retrying(async (caller) => (this.stored = await caller.call('GetTask', this.about(), this))));
+    return this;
+  }
+
+  about() {
+    return { tenant: this.tenant, id: this.id };
+  }
+
+  async retrying(request) {
+    for (;;) {
+      try {
+        return await request(
+          client(this.random.pick(this.nodes), this.random.pick(TRANSPORTS), TENANT_KEYS[this.tenant]),
+        );
+      } catch (error) {
+        // An error with no reason came from the connection, not from a node.
+        if (this.signal.aborted || (error.reason && error.reason !== 'UNAVAILABLE')) throw error;
+        await sleep(50 + this.random.below(100));
+      }
+    }
+  }
+
+  /** Gives the state in which the turn ended. */
+  async takeTurn(script, onTask) {
+    const sent = message(JSON.stringify(script), { taskId: this.id, contextId: this.contextId });
+    const told = (task) => {
+      if (this.id && task.id !== this.id) this.problems.push('a retried message made a second task');
+      if (!this.acknowledged.includes(sent.messageId)) this.acknowledged.push(sent.messageId);
+      onTask(task.id);
+      return this.noteState(task);
+    };
+    const send = (configuration) =>
+      this.retrying(async (caller) =>
+        told((await caller.call('SendMessage', { tenant: this.tenant, message: sent, configuration }, this)).task),
+      );
+    const ways = {
+      blocking: () => send(),
+      twoAtOnce: async () => (await Promise.all([send(), send()]))[0],
+      immediately: () => send({ returnImmediately: true }).then(() => send()),
+      streaming: () => this.retrying((caller) => this.sendStreaming(caller, sent, told)),
+    };
+    try {
+      return await this.random.pick(Object.values(ways))();
+    } catch (error) {
+      if (error.reason === 'UNSUPPORTED_OPERATION' && this.cancelAfterMs !== undefined) return 'CANCELED';
+      throw error;
+    }
+  }
+
+  async sendStreaming(caller, sent, told) {
+    const stream = { events: [] };
+    this.streams.push(stream);
+    let state;
+    for await (const event of caller.stream(
+      'SendStreamingMessage',
+      { tenant: this.tenant, message: sent },
+      { headers: NUMBERED, signal: this.signal },
+    )) {
+      stream.events.push(event);
+      if (event.task) state = told(event.task);
+      if (event.statusUpdate) state = this.noteState(event.statusUpdate);
+    }
+    if (state !== 'INPUT_REQUIRED' && !isTerminal(state))
+      this.problems.push(`a stream ended with no error in ${state}`);
+    return state;
+  }
+
+  /** One logical stream to the task's end, over as many connections as it takes. */
+  async subscribe() {
+    await sleep(this.random.below(200));
+    const stream = { events: [], isWhole: true };
+    const read = async (caller) => {
+      const last = stream.events.at(-1);
+      const headers = { ...NUMBERED, ...(last && { 'last-event-id': String(numberOf(last)) }) };
+      for await (const event of caller.stream('SubscribeToTask', this.about(), { headers, signal: this.signal })) {
+        if (event.task && last && numberOf(event) !== numberOf(last))
+          this.problems.push('a resumed stream began at another number');
+        if (!(event.task && last)) stream.events.push(event);
+        if (event.statusUpdate) this.noteState(event.statusUpdate);
+      }
+    };
+    try {
+      await this.retrying(read);
+      this.streams.push(stream);
+    } catch (error) {
+      // The task had ended already.
+      if (error.reason !== 'UNSUPPORTED_OPERATION' || stream.events.length > 0) throw error;
+    }
+  }
+
+  async cancel() {
+    await sleep(this.cancelAfterMs);
+    await this.retrying(async (caller) => this.noteState(await caller.call('CancelTask', this.about(), this))).catch(
+      (error) => {
+        if (error.reason !== 'TASK_NOT_CANCELABLE') throw error;
+      },
+    );
+  }
+
+  noteState(holder) {
+    this.statesTold.push(stateOf(holder));
+    return stateOf(holder);
+  }
+}

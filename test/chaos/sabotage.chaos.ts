@@ -1,0 +1,57 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { expect, test } from 'vitest';
+import { describeWithKafka } from '../support/kafka.js';
+import { seeded } from '../support/random.js';
+import { testScope } from '../support/scope.js';
+import { inject, NODE_FAULTS, SERVICE_FAULTS } from './faults.js';
+import { runUnderLoad } from './run-chaos.js';
+
+/** A copy of the build with some of it broken on purpose. The product has no switch for this. */
+function sabotage(edits) {
+  const folder = mkdtempSync(join(tmpdir(), 'a2a-sabotage-'));
+  testScope().defer(() => rmSync(folder, { recursive: true }));
+  for (const name of ['dist', 'package.json']) cpSync(name, join(folder, name), { recursive: true });
+  symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
+  for (const [file, sound, broken] of edits) {
+    const path = join(folder, 'dist/libs', file);
+    const source = readFileSync(path, 'utf8');
+    expect(source).toMatch(sound);
+    writeFileSync(path, source.replace(sound, broken));
+  }
+  return join(folder, 'dist/apps/cli/src/main.js');
+}
+
+async function violationsOf(edits, faults, count) {
+  const counts = {};
+  const isEnough = () => Object.values(counts).reduce((sum, each) => sum + each, 0) >= count;
+  const { violations, figures } = await runUnderLoad({ seed: 3, cli: sabotage(edits) }, (cluster) =>
+    inject(faults, cluster, seeded(3), counts, isEnough),
+  );
+  const kinds = [...new Set(violations.map((violation) => violation.replace(/ \(.*|: [^]*/, '')))];
+  process.stdout.write(`${JSON.stringify({ tasks: figures.tasks, violations: violations.length, kinds })}\n`);
+  return kinds;
+}
+
+describeWithKafka('the checker fails', () => {
+  test('when fencing is broken', async () => {
+    const edits = [
+      ['postgres/src/sql/commit-writes.sql', /ELSE t\.state NOT IN [^]*?= t\.lease\)/, 'ELSE true'],
+      ['runtime/src/turns/turn-writer.js', 'version > this.version', 'false'],
+    ];
+    expect(await violationsOf(edits, { freeze: NODE_FAULTS.freeze }, 4)).toContain(
+      'a transaction took effect other than once',
+    );
+  }, 300_000);
+
+  test('when gap repair is broken', async () => {
+    const edits = [
+      ['runtime/src/live/task-feed.js', 'first > this.version + 1', 'false'],
+      ['runtime/src/live/subscription.js', 'fresh[0]?.number === this.delivered + 1', 'true'],
+    ];
+    expect(await violationsOf(edits, { cutKafka: SERVICE_FAULTS.cutKafka }, 20)).toContain(
+      'a stream has a gap, a double or a wrong order',
+    );
+  }, 300_000);
+});
