@@ -3,7 +3,16 @@ import { pathToFileURL } from 'node:url';
 import type { INestApplicationContext } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { messageOf } from '@a2a/protocol';
-import { A2aModule, A2aNode, type A2aOptions, type Logger, OwnerAuthorization } from '@a2a/server';
+import {
+  A2aModule,
+  A2aNode,
+  type A2aOptions,
+  hasAuthenticator,
+  type Logger,
+  NO_AUTHENTICATOR,
+  OwnerAuthorization,
+  readSettings,
+} from '@a2a/server';
 
 type AgentModule = Pick<A2aOptions, 'tenants' | 'authorization' | 'authenticators' | 'entities'> & {
   default?: A2aOptions['agent'] | Required<Pick<A2aOptions, 'tenants'>>;
@@ -13,11 +22,7 @@ export async function serve(agentPath: string): Promise<void> {
   const exported = await load(agentPath);
   const { authorization = OwnerAuthorization, authenticators, entities } = exported;
   const agents = agentsOf(exported, agentPath);
-  if (!authenticators?.length && !/[^\s,]/.test(process.env.A2A_API_KEYS ?? '')) {
-    throw new Error(
-      'No caller could authenticate: set A2A_API_KEYS to caller:KEY, or export "authenticators" beside the agent',
-    );
-  }
+  if (!authenticators?.length && !hasAuthenticator(readSettings({}, process.env))) throw new Error(NO_AUTHENTICATOR);
   const module = A2aModule.forRoot({ ...agents, authorization, authenticators, entities });
   const app = await NestFactory.createApplicationContext(module, { logger: false, abortOnError: false });
   const { log } = app.get(A2aNode);

@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import type { Authenticator, Caller, Credentials } from '@a2a/runtime';
+import type { Authenticator, Credentials, Identity } from '@a2a/runtime';
+import { bearerToken } from './bearer-token.js';
 
 export interface ApiKey {
   readonly tenant?: string | undefined;
@@ -11,26 +12,22 @@ export class ApiKeyAuthenticator implements Authenticator {
   readonly securitySchemes = {
     apiKey: { httpAuthSecurityScheme: { scheme: 'Bearer', description: 'An API key from the operator' } },
   };
-  private readonly known: readonly { digest: Buffer; caller: Caller }[];
+  private readonly known: readonly { digest: Buffer; identity: Identity }[];
 
   constructor(keys: readonly ApiKey[]) {
     this.known = keys.map(({ tenant, caller, key }) => ({
       digest: digestOf(key),
-      caller: { id: caller, ...(tenant && { tenant }) },
+      identity: { issuer: '', subject: caller, tenant },
     }));
   }
 
-  authenticate(credentials: Credentials): Caller | undefined {
+  authenticate(credentials: Credentials): Identity | undefined {
     const token = bearerToken(credentials);
     if (!token) return undefined;
     // Digests have one length, and every key is compared, so the time taken says nothing about any key.
     const digest = digestOf(token);
-    return this.known.filter((known) => timingSafeEqual(known.digest, digest))[0]?.caller;
+    return this.known.filter((known) => timingSafeEqual(known.digest, digest))[0]?.identity;
   }
-}
-
-export function bearerToken(credentials: Credentials): string | undefined {
-  return /^Bearer +(\S+)$/i.exec(credentials.header('authorization')?.trim() ?? '')?.[1];
 }
 
 function digestOf(key: string): Buffer {

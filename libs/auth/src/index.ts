@@ -1,2 +1,5 @@
-export { type ApiKey, ApiKeyAuthenticator } from './api-key-authenticator.js';
+export * from './api-key-authenticator.js';
+export * from './certificate-authenticator.js';
+export { isSafeKeySource } from './issuer-keys.js';
+export * from './jwt-authenticator.js';
 export * from './owner-authorization.js';

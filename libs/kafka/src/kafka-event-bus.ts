@@ -1,7 +1,7 @@
 import { setImmediate as endOfTick, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@a2a/protocol';
 import { atMost, type EventBus, type EventBusListener, type EventRun, type Logger } from '@a2a/runtime';
-import { type KafkaRecord, KafkaSession, type SessionEvents } from './kafka-session.js';
+import { type KafkaConnection, type KafkaRecord, KafkaSession, type SessionEvents } from './kafka-session.js';
 import { decodeRecord, encodeRecord, MAX_RECORD_BYTES } from './record-codec.js';
 
 const MAX_OUTBOX_BYTES = 16 * 1024 * 1024;
@@ -10,9 +10,7 @@ const RECORD_OVERHEAD_BYTES = 64;
 const MAX_RECONNECT_PAUSE_MS = 2000;
 const LAST_SEND_MS = 1000;
 
-export interface KafkaBusOptions {
-  readonly brokers: readonly string[];
-  readonly topic: string;
+export interface KafkaBusOptions extends KafkaConnection {
   /** Asked at each connection, because a group whose member vanished keeps a newcomer waiting. */
   readonly groupId: () => string;
 }
@@ -62,7 +60,7 @@ export class KafkaEventBus implements EventBus {
       if (failures++ === 0 && error) {
         listener.availabilityChanged(false);
         this.log.warn(
-          { cause: messageOf(error) },
+          { cause: messageOf(error), tls: this.options.tls !== undefined },
           'Kafka is unavailable: events travel by polling PostgreSQL until it is back',
         );
       }

@@ -1,6 +1,7 @@
 import './idle-timer-fix.js';
-import { connect, type Socket } from 'node:net';
-import kafkajs, { type Consumer, type Kafka, type Producer } from 'kafkajs';
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls, type SecureContextOptions } from 'node:tls';
+import kafkajs, { type Consumer, type Kafka, type Producer, type SASLOptions } from 'kafkajs';
 import { atMost } from '@a2a/runtime';
 
 const PARTITIONS = 6;
@@ -10,9 +11,16 @@ const REQUEST_TIMEOUT_MS = 5000;
 const FETCH_WAIT_MS = 500;
 const LEAVE_MS = 1000;
 
-export interface KafkaOptions {
+export interface KafkaConnection {
   readonly brokers: readonly string[];
   readonly topic: string;
+  /** Absent for plaintext. */
+  readonly tls?: Pick<SecureContextOptions, 'ca' | 'cert' | 'key'> | undefined;
+  readonly sasl?:
+    { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string } | undefined;
+}
+
+export interface KafkaOptions extends KafkaConnection {
   /** Must be this node's alone, or the nodes would split the records between them. */
   readonly groupId: string;
 }
@@ -42,6 +50,7 @@ export class KafkaSession {
     this.kafka = new kafkajs.Kafka({
       clientId: 'a2a-cluster',
       brokers: [...options.brokers],
+      sasl: options.sasl as SASLOptions | undefined,
       connectionTimeout: 3000,
       requestTimeout: REQUEST_TIMEOUT_MS,
       retry,
@@ -113,8 +122,11 @@ export class KafkaSession {
 
   private openSocket(host: string, port: number, onConnect: () => void): Socket {
     if (this.isClosed) throw new Error('The session is closed');
-    const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 }, onConnect);
-    this.sockets.add(socket);
+    const { tls } = this.options;
+    const socket = tls
+      ? connectTls({ ...tls, host, port, servername: isIP(host) ? undefined : host }, onConnect)
+      : connect({ host, port }, onConnect);
+    this.sockets.add(socket.setNoDelay().setKeepAlive(true, 60_000));
     return socket.on('close', () => this.sockets.delete(socket));
   }
 }

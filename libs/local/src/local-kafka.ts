@@ -24,15 +24,19 @@ export class LocalKafka {
     readonly port: number,
   ) {}
 
-  /** `properties` are added to the broker's own. */
-  static async start(port?: number, properties: Record<string, string> = {}): Promise<LocalKafka> {
+  /** `properties` are added to the broker's own, and `formatOptions` to the command that formats its storage. */
+  static async start(
+    port?: number,
+    properties: Record<string, string> = {},
+    formatOptions: string[] = [],
+  ): Promise<LocalKafka> {
     const missing = missingForKafka();
     if (missing) throw new Error(`A local Kafka broker needs ${missing}`);
     if (port !== undefined && !(await isPortFree(port))) throw new Error(`Port ${port} is in use`);
     const classPath = await kafkaClassPath();
     const kafka = new LocalKafka(await mkdtemp(join(tmpdir(), 'a2a-kafka-')), classPath, port ?? (await freePort()));
     try {
-      await kafka.format(properties);
+      await kafka.format(properties, formatOptions);
       await kafka.resume();
       return kafka;
     } catch (error) {
@@ -63,7 +67,7 @@ export class LocalKafka {
     await rm(this.folder, { recursive: true, force: true });
   }
 
-  private async format(extra: Record<string, string>): Promise<void> {
+  private async format(extra: Record<string, string>, options: string[]): Promise<void> {
     const controller = `127.0.0.1:${await freePort()}`;
     const properties = {
       'process.roles': 'broker,controller',
@@ -85,7 +89,13 @@ export class LocalKafka {
     const lines = Object.entries(properties).map(([name, value]) => `${name}=${value}\n`);
     await writeFile(join(this.folder, 'server.properties'), lines.join(''));
     const clusterId = `--cluster-id=${randomBytes(16).toString('base64url')}`;
-    await this.java('kafka.tools.StorageTool', 'format', clusterId, '--config=server.properties').succeeded();
+    await this.java(
+      'kafka.tools.StorageTool',
+      'format',
+      clusterId,
+      '--config=server.properties',
+      ...options,
+    ).succeeded();
   }
 
   private java(...args: string[]): Child {

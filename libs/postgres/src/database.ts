@@ -1,8 +1,9 @@
 import { DataSource, type DataSourceOptions } from 'typeorm';
-import type { DutyStore, PushNotificationConfigStore, TaskStore, Transactions } from '@a2a/runtime';
+import type { DeliveryStore, DutyStore, PushNotificationConfigStore, TaskStore, Transactions } from '@a2a/runtime';
 import { ConnectionPool, poolConfig } from './connection-pool.js';
 import { PushConfigEntity, TaskEntity } from './entities.js';
 import { migrate } from './migrations/migrate.js';
+import { PostgresDeliveryStore } from './postgres-delivery-store.js';
 import { PostgresDutyStore } from './postgres-duty-store.js';
 import { PostgresPushConfigStore } from './postgres-push-config-store.js';
 import { PostgresTaskStore } from './postgres-task-store.js';
@@ -26,6 +27,7 @@ export interface Database {
   readonly store: TaskStore;
   readonly duties: DutyStore;
   readonly pushConfigStore: PushNotificationConfigStore;
+  readonly deliveries: DeliveryStore;
   readonly transactions: Transactions;
   readonly close: () => Promise<void>;
 }
@@ -36,11 +38,18 @@ export async function openDatabase({ url, leaseMs, poolSize, entities = [] }: Da
   const writer = new ConnectionPool(url, 1, WRITE_SILENCE_MS);
   const lease = new ConnectionPool(url, 1, leaseMs / 4);
   const readers = new ConnectionPool(url, poolSize, READ_SILENCE_MS);
+  const webhooks = new ConnectionPool(url, Math.ceil(poolSize / 2), READ_SILENCE_MS);
   const queries = dataSource(url, [TaskEntity, PushConfigEntity], poolSize, READ_SILENCE_MS);
   const agents = dataSource(url, entities, poolSize, leaseMs);
   const close = async (): Promise<void> => {
     const sources = [queries, agents].filter(({ isInitialized }) => isInitialized);
-    await Promise.all([writer.end(), lease.end(), readers.end(), ...sources.map((source) => source.destroy())]);
+    await Promise.all([
+      writer.end(),
+      lease.end(),
+      readers.end(),
+      webhooks.end(),
+      ...sources.map((source) => source.destroy()),
+    ]);
   };
   try {
     await queries.initialize();
@@ -52,7 +61,8 @@ export async function openDatabase({ url, leaseMs, poolSize, entities = [] }: Da
   return {
     store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity)),
     duties: new PostgresDutyStore(lease, readers, leaseMs),
-    pushConfigStore: new PostgresPushConfigStore(queries.getRepository(PushConfigEntity)),
+    pushConfigStore: new PostgresPushConfigStore(readers, queries.getRepository(PushConfigEntity)),
+    deliveries: new PostgresDeliveryStore(webhooks),
     transactions: new PostgresTransactions(agents, Math.floor(leaseMs / 2)),
     close,
   };

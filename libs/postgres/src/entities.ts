@@ -13,6 +13,9 @@ export class TaskEntity implements TaskHead {
   @Column('text') state!: TaskState;
   @Column('timestamptz', { name: 'status_at' }) statusAt!: Date;
   @Column('bool') hidden!: boolean;
+  @Column('int') bytes!: number;
+  @Column('int', { name: 'message_bytes' }) messageBytes!: number;
+  @Column('text', { name: 'push_config_ids', array: true }) pushConfigIds!: string[];
 }
 
 @Entity({ schema: 'a2a', name: 'push_configs' })

@@ -1,13 +1,20 @@
 import { MoreThan, type Repository } from 'typeorm';
-import type { PushNotificationConfigStore, SealedPushConfig } from '@a2a/runtime';
+import { MAX_PUSH_CONFIGS } from '@a2a/protocol';
+import { callerKey, type NewPushConfig, type PushNotificationConfigStore, type SealedPushConfig } from '@a2a/runtime';
+import type { ConnectionPool } from './connection-pool.js';
 import type { PushConfigEntity } from './entities.js';
 import { rethrowOutage } from './outage.js';
+import { PUSH_SQL } from './statements.js';
 
 export class PostgresPushConfigStore implements PushNotificationConfigStore {
-  constructor(private readonly configs: Repository<PushConfigEntity>) {}
+  constructor(
+    private readonly pool: ConnectionPool,
+    private readonly configs: Repository<PushConfigEntity>,
+  ) {}
 
-  async save(config: SealedPushConfig): Promise<void> {
-    await this.configs.upsert(config, ['taskId', 'id']).catch(rethrowOutage);
+  async save({ taskId, id, sealed, caller, receiver }: NewPushConfig): Promise<boolean> {
+    const values = [taskId, id, sealed, JSON.stringify(caller), callerKey(caller), receiver, MAX_PUSH_CONFIGS];
+    return (await this.pool.query(PUSH_SQL.saveConfig, values)).length > 0;
   }
 
   async find(taskId: string, id: string): Promise<SealedPushConfig | undefined> {
@@ -21,6 +28,6 @@ export class PostgresPushConfigStore implements PushNotificationConfigStore {
   }
 
   async delete(taskId: string, id: string): Promise<void> {
-    await this.configs.delete({ taskId, id }).catch(rethrowOutage);
+    await this.pool.query(PUSH_SQL.deleteConfig, [taskId, id]);
   }
 }

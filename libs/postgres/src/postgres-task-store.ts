@@ -22,6 +22,10 @@ export class PostgresTaskStore implements TaskStore {
     return toCommitted(await this.writer.query<WriteRow>(SQL.commitWrites, toColumns(writes)));
   }
 
+  async commitAside(write: TaskWrite): Promise<CommittedWrites> {
+    return toCommitted(await this.readers.query<WriteRow>(SQL.commitWrites, toColumns([write])));
+  }
+
   async findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites> {
     const taskIds = writes.map(({ taskId }) => taskId);
     // Two statements, so that the second sees what the first waited for.
@@ -39,6 +43,11 @@ export class PostgresTaskStore implements TaskStore {
   async findByReceipt(receipt: string): Promise<TaskHead | undefined> {
     const [found] = await this.readers.query<{ taskId: string }>(SQL.findReceipt, [receipt]);
     return found && (await this.findHeads([found.taskId]))[0];
+  }
+
+  async claimContext(tenant: string, contextId: string, owner: string): Promise<string> {
+    const [claim] = await this.readers.query<{ owner: string }>(SQL.claimContext, [tenant, contextId, owner]);
+    return claim?.owner ?? this.claimContext(tenant, contextId, owner);
   }
 
   async list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }> {

@@ -10,6 +10,8 @@ import { asOutage, rethrowAsNotConnected, rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
 import { toColumns, toCommitted, type WriteRow } from './write-columns.js';
 
+const STATEMENT_TIMED_OUT = '57014';
+
 export class PostgresTransactions implements Transactions {
   constructor(
     private readonly source: DataSource,
@@ -43,9 +45,10 @@ class AgentTransaction implements OpenTransaction {
     return toCommitted(rows);
   }
 
-  wasCutOff(error: unknown): boolean {
+  isWorthRetrying(error: unknown): boolean {
     if (error instanceof StoreUnavailable || this.runner.isReleased) return true;
-    return error instanceof QueryFailedError && asOutage(error)?.inDoubt === true;
+    const { code } = Object(error) as { code?: string };
+    return error instanceof QueryFailedError && code !== STATEMENT_TIMED_OUT && asOutage(error) !== undefined;
   }
 
   async end(): Promise<void> {

@@ -7,6 +7,7 @@ export function readSql(name: string): string {
 
 export const SQL = {
   awaitWriters: readSql('sql/await-writers'),
+  claimContext: readSql('sql/claim-context'),
   claimDuties: readSql('sql/claim-duties'),
   commitWrites: readSql('sql/commit-writes'),
   countQueued: readSql('sql/count-queued'),
@@ -22,4 +23,19 @@ export const SQL = {
   readLogPage: readSql('sql/read-log-page'),
   readLogs: readSql('sql/read-logs'),
   renewLease: readSql('sql/renew-lease'),
+} as const;
+
+export const PUSH_SQL = {
+  beginRequest: readSql('sql/push/begin-request'),
+  claimDeliveries: readSql('sql/push/claim-deliveries'),
+  deleteConfig: readSql('sql/push/delete-config'),
+  expireDeadLetters: readSql('sql/push/expire-dead-letters'),
+  failDelivery: readSql('sql/push/fail-delivery'),
+  listDeadLetters: readSql('sql/push/list-dead-letters'),
+  markDue: readSql('sql/push/mark-due'),
+  readSealed: readSql('sql/push/read-sealed'),
+  releaseDelivery: readSql('sql/push/release-delivery'),
+  resealConfig: readSql('sql/push/reseal-config'),
+  retryDeadLetters: readSql('sql/push/retry-dead-letters'),
+  saveConfig: readSql('sql/push/save-config'),
 } as const;

@@ -1,4 +1,4 @@
-import type { CommittedWrites, TaskWrite } from '@a2a/runtime';
+import { callerKey, type CommittedWrites, type TaskWrite } from '@a2a/runtime';
 
 /** In the order of the parameters of commit-writes.sql. */
 const COLUMNS: readonly ((write: TaskWrite) => unknown)[] = [
@@ -21,6 +21,9 @@ const COLUMNS: readonly ((write: TaskWrite) => unknown)[] = [
   ({ receipt }): unknown => receipt,
   ({ pushConfig }): unknown => pushConfig?.id,
   ({ pushConfig }): unknown => pushConfig?.sealed,
+  ({ pushConfig }): unknown => pushConfig && JSON.stringify(pushConfig.caller),
+  ({ pushConfig }): unknown => pushConfig && callerKey(pushConfig.caller),
+  ({ pushConfig }): unknown => pushConfig?.receiver,
 ];
 
 export interface WriteRow {

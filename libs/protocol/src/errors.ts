@@ -2,6 +2,7 @@ import type { BadRequestJson, ErrorInfoJson } from './generated/google/rpc/statu
 
 export type GrpcStatusName =
   | 'INVALID_ARGUMENT'
+  | 'DEADLINE_EXCEEDED'
   | 'NOT_FOUND'
   | 'PERMISSION_DENIED'
   | 'RESOURCE_EXHAUSTED'
@@ -38,6 +39,8 @@ const ERROR_TABLE = {
   UNAUTHENTICATED: { jsonRpc: -32000, grpc: 'UNAUTHENTICATED', http: 401 },
   PERMISSION_DENIED: { jsonRpc: -32000, grpc: 'PERMISSION_DENIED', http: 403 },
   REQUEST_TOO_LARGE: { jsonRpc: -32600, grpc: 'RESOURCE_EXHAUSTED', http: 413 },
+  REQUEST_TIMEOUT: { jsonRpc: -32600, grpc: 'DEADLINE_EXCEEDED', http: 408 },
+  LIMIT_EXCEEDED: { jsonRpc: -32000, grpc: 'RESOURCE_EXHAUSTED', http: 429 },
   UNAVAILABLE: { jsonRpc: -32603, grpc: 'UNAVAILABLE', http: 503 },
 } as const satisfies Record<string, ErrorCodes>;
 
@@ -106,6 +109,11 @@ export function taskNotFound(taskId: string): A2aError {
 
 export function unavailable(cause: string): A2aError {
   return new A2aError('UNAVAILABLE', `${cause}; try again`);
+}
+
+export function unauthenticated(message: string, hadCredentials: boolean): A2aError {
+  const challenge = `Bearer realm="a2a"${hadCredentials ? ', error="invalid_token"' : ''}`;
+  return new A2aError('UNAUTHENTICATED', message, { challenge });
 }
 
 export function messageOf(error: unknown): string {

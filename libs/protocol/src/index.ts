@@ -10,6 +10,6 @@ export * from './model.js';
 export * from './operations.js';
 export * from './task-event.js';
 export * from './task-projection.js';
-export { checkNesting, checkParts, requireId } from './validate-content.js';
+export { checkNesting, checkParts, requireId, tooDeep } from './validate-content.js';
 export * from './validate-request.js';
 export * from './version.js';

@@ -1,4 +1,7 @@
-export const MAX_REQUEST_BYTES = 10 * 1024 * 1024;
+/** A value costs some hundred bytes once parsed, however few it takes on the wire. */
+export const MAX_REQUEST_VALUES = 200_000;
+export const MAX_PARTS = 1000;
+export const MAX_PUSH_CONFIGS = 10;
 export const MAX_ID_LENGTH = 256;
 /** Each level of JSON is three in protobuf, whose parsers stop at 100. */
 export const MAX_NESTING = 30;

@@ -65,15 +65,22 @@ export class TaskProjection {
 
   private updateArtifact({ artifact: update, append }: ArtifactUpdate): void {
     const stored = this.artifacts.get(update.artifactId);
-    if (!append || !stored) {
-      this.artifacts.set(update.artifactId, copyOf(update));
-      return;
-    }
-    const { parts, metadata, ...labels } = update;
-    Object.assign(stored, labels);
-    if (metadata) stored.metadata = { ...stored.metadata, ...metadata };
-    for (const part of parts) appendPart(stored.parts, part);
+    if (append && stored) appendTo(stored, update);
+    else this.artifacts.set(update.artifactId, copyOf(update));
   }
+}
+
+/** One update with the effect of `first` and then the `appends`. */
+export function mergeUpdates(first: ArtifactUpdate, appends: readonly ArtifactUpdate[]): ArtifactUpdate {
+  const artifact = copyOf(first.artifact);
+  for (const update of appends) appendTo(artifact, update.artifact);
+  return { ...first, artifact, ...(appends.at(-1)?.lastChunk && { lastChunk: true }) };
+}
+
+function appendTo(stored: Artifact, { parts, metadata, ...labels }: Artifact): void {
+  Object.assign(stored, labels);
+  if (metadata) stored.metadata = { ...stored.metadata, ...metadata };
+  for (const part of parts) appendPart(stored.parts, part);
 }
 
 function copyOf(artifact: Artifact): Artifact {

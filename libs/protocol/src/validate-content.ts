@@ -1,7 +1,7 @@
 import type { JsonValue } from '@bufbuild/protobuf';
-import { invalidParams } from './errors.js';
+import { type A2aError, invalidParams } from './errors.js';
 import type { MessageJson } from './generated/lf/a2a/v1/task_pb.js';
-import { MAX_ID_LENGTH, MAX_NESTING, MAX_REFERENCED_TASKS } from './limits.js';
+import { MAX_ID_LENGTH, MAX_NESTING, MAX_PARTS, MAX_REFERENCED_TASKS } from './limits.js';
 import type { Part } from './model.js';
 
 export function checkId(id: string | undefined, field: string): void {
@@ -15,14 +15,19 @@ export function requireId(id: string | undefined, field: string): void {
   checkId(id, field);
 }
 
+export function tooDeep(field: string): A2aError {
+  return invalidParams(field, `is nested deeper than ${MAX_NESTING} levels`);
+}
+
 export function checkNesting(value: JsonValue | undefined, field: string, levelsLeft = MAX_NESTING): void {
   if (typeof value !== 'object' || value === null) return;
-  if (levelsLeft === 0) throw invalidParams(field, `is nested deeper than ${MAX_NESTING} levels`);
+  if (levelsLeft === 0) throw tooDeep(field);
   for (const child of Object.values(value)) checkNesting(child, field, levelsLeft - 1);
 }
 
 export function checkParts(parts: readonly Part[] | undefined, field: string): void {
   if (!parts?.length) throw invalidParams(field, 'needs at least one part');
+  if (parts.length > MAX_PARTS) throw invalidParams(field, `has more than ${MAX_PARTS} parts`);
   parts.forEach((part, index) => {
     if (part.text === undefined && part.raw === undefined && part.url === undefined && part.data === undefined) {
       throw invalidParams(`${field}[${index}]`, 'has no content: set one of text, raw, url or data');

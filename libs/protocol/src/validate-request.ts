@@ -89,8 +89,12 @@ function checkPushConfig(
   prefix: string,
 ): void {
   checkId(id, `${prefix}id`);
+  if (url.length > 8192) throw invalidParams(`${prefix}url`, 'is longer than 8192 characters');
   if (!/^https?:$/.test(URL.canParse(url) ? new URL(url).protocol : ''))
     throw invalidParams(`${prefix}url`, 'must be an http or https URL');
+  const { username, password } = new URL(url);
+  if (username || password)
+    throw invalidParams(`${prefix}url`, 'must not hold credentials: put them in authentication');
   if (authentication && !/^[\w!#$%&'*+.^`|~-]+$/.test(authentication.scheme ?? '')) {
     throw invalidParams(`${prefix}authentication.scheme`, 'must name an HTTP authentication scheme, such as Bearer');
   }
@@ -99,7 +103,7 @@ function checkPushConfig(
 }
 
 function checkHeaderValue(value: string | undefined, field: string): void {
-  if (value !== undefined && /[^\x20-\x7e]/.test(value)) {
-    throw invalidParams(field, 'is sent in an HTTP header, so it must be printable ASCII');
+  if (value !== undefined && !/^[\x20-\x7e]{0,8192}$/.test(value)) {
+    throw invalidParams(field, 'is sent in an HTTP header, so it must be at most 8192 printable ASCII characters');
   }
 }

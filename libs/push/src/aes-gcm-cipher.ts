@@ -17,6 +17,12 @@ export class AesGcmCipher implements SecretCipher {
     return Buffer.concat([idOf(key), nonce, cipher.getAuthTag(), ciphertext]);
   }
 
+  /** The value under the first key, or undefined if it is under that key already. */
+  reseal(sealed: Buffer, context: string): Buffer | undefined {
+    const isCurrent = idOf(this.keys[0]).equals(sealed.subarray(0, KEY_ID_END));
+    return isCurrent ? undefined : this.seal(this.open(sealed, context), context);
+  }
+
   open(sealed: Buffer, context: string): string {
     const key = this.keys.find((candidate) => idOf(candidate).equals(sealed.subarray(0, KEY_ID_END)));
     if (!key) throw new Error('A push config was encrypted with a key that is not in A2A_ENCRYPTION_KEYS');

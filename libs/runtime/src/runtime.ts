@@ -5,15 +5,16 @@ import { Lease } from './cluster/lease.js';
 import { Scheduler } from './cluster/scheduler.js';
 import { Authentication } from './gate/authentication.js';
 import { AuthorizationGate } from './gate/authorization-gate.js';
+import { CallerLimits } from './gate/caller-limits.js';
 import { Gateway } from './gate/gateway.js';
 import { type ReplicationStatus, Replicator } from './live/replicator.js';
 import { Subscriptions } from './live/subscription.js';
 import { GroupCommit } from './log/group-commit.js';
-import type { Authenticator, TaskAuthorizationProvider } from './ports/authorization.js';
+import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from './ports/authorization.js';
 import type { DutyStore } from './ports/duty-store.js';
 import type { EventBus } from './ports/event-bus.js';
 import type { Logger } from './ports/logger.js';
-import type { PushNotificationConfigStore, SecretCipher } from './ports/push-config-store.js';
+import type { PushNotificationConfigStore, SecretCipher, WebhookPolicy } from './ports/push-config-store.js';
 import type { TaskStore } from './ports/task-store.js';
 import type { Transactions } from './ports/transactions.js';
 import { PushConfigs } from './requests/push-configs.js';
@@ -36,6 +37,7 @@ export interface RuntimeParts {
   readonly transactions: Transactions;
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly cipher: SecretCipher | undefined;
+  readonly webhookPolicy: WebhookPolicy;
   readonly bus: EventBus | undefined;
   readonly addresses: () => PublicAddresses;
   readonly log: Logger;
@@ -51,6 +53,7 @@ export interface RuntimeStatus extends ReplicationStatus {
 /** One node's engine, put together from its ports. */
 export class Runtime {
   readonly gateway: Gateway;
+  private readonly gate: AuthorizationGate;
   private readonly replicator: Replicator;
   private readonly commits: GroupCommit;
   private readonly subscriptions: Subscriptions;
@@ -81,10 +84,11 @@ export class Runtime {
       log,
     );
 
-    const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher);
+    const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher, parts.webhookPolicy);
     const handler = new RequestHandler({ ...services, scheduler, subscriptions, pushConfigs });
-    const gate = new AuthorizationGate(parts.authorization, store, settings.authorizationTimeoutMs, log);
-    this.gateway = new Gateway({ agents, authentication, gate, handler, log });
+    const gate = (this.gate = new AuthorizationGate(parts.authorization, store, settings.authorizationTimeoutMs, log));
+    const limits = new CallerLimits(settings);
+    this.gateway = new Gateway({ agents, authentication, gate, limits, handler, settings, log });
   }
 
   get status(): RuntimeStatus {
@@ -98,6 +102,11 @@ export class Runtime {
       database,
       ...this.replicator.status,
     };
+  }
+
+  /** Rejects unless the caller who registered a webhook may still read its task. */
+  confirmWebhookAccess(caller: Caller, task: TaskRef): Promise<void> {
+    return this.gate.confirmRead(task, { caller, tenant: task.tenant, operation: 'CreateTaskPushNotificationConfig' });
   }
 
   /** Makes the node able to answer requests. */

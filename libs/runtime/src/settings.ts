@@ -10,4 +10,10 @@ export interface RuntimeSettings {
   readonly maxQueuedTurns: number;
   readonly authorizationTimeoutMs: number;
   readonly deduplicate: boolean;
+  readonly recheckMs: number;
+  readonly maxTaskBytes: number;
+  readonly maxStreamMs: number;
+  readonly maxStreams: number;
+  readonly maxStreamsPerCaller: number;
+  readonly maxRequestsPerCaller: number;
 }

@@ -8,8 +8,9 @@ import {
 import { ModuleRef } from '@nestjs/core';
 import type { AgentExecutor, Logger } from '@a2a/runtime';
 import { type A2aOptions, MODULE_OPTIONS_TOKEN, type Provided } from './a2a-options.js';
-import { readSettings, type Settings } from './settings.js';
-import { type NodeAddresses, type RunningNode, startNode } from './start-node.js';
+import { readSettings, type Settings } from './settings/settings.js';
+import type { NodeAddresses } from './addresses.js';
+import { type RunningNode, startNode } from './start-node.js';
 import { agentsByTenant } from './tenants.js';
 
 /** A node that starts and stops with its Nest application. */

@@ -1,7 +1,7 @@
 import { ConfigurableModuleBuilder, type Type } from '@nestjs/common';
 import type { Entities } from '@a2a/postgres';
 import type { AgentExecutor, Authenticator, Logger, TaskAuthorizationProvider } from '@a2a/runtime';
-import type { SettingOptions } from './settings.js';
+import type { SettingOptions } from './settings/settings.js';
 
 /** An object, or the class of a provider in the application. */
 export type Provided<T> = T | Type<T>;
@@ -13,7 +13,7 @@ export interface A2aOptions extends SettingOptions {
   readonly tenants?: Readonly<Record<string, Provided<AgentExecutor>>> | undefined;
   /** Without one, every request is denied. */
   readonly authorization?: Provided<TaskAuthorizationProvider> | undefined;
-  /** Asked in order, after the API keys. */
+  /** Asked in order, after those that the settings make. */
   readonly authenticators?: readonly Provided<Authenticator>[] | undefined;
   /** TypeORM entities for the manager that `ctx.transaction` gives. */
   readonly entities?: Entities;

@@ -1,31 +1,4 @@
-import 'reflect-metadata';
-
-export { OwnerAuthorization } from '@a2a/auth';
-export {
-  type AgentCard,
-  type Artifact,
-  type Message,
-  type Part,
-  type Task,
-  TaskOperation,
-  type TaskState,
-} from '@a2a/protocol';
-export {
-  type AgentExecutor,
-  type ArtifactOptions,
-  type Authenticator,
-  type Caller,
-  type CancelContext,
-  type Content,
-  type Credentials,
-  defineAgent,
-  type ListScope,
-  type Logger,
-  type TaskAuthorizationProvider,
-  type TaskRef,
-  TurnAborted,
-  type TurnContext,
-} from '@a2a/runtime';
-export { A2aNode } from './a2a-node.js';
-export type { A2aOptions } from './a2a-options.js';
-export { A2aModule } from './a2a.module.js';
+export { hasAuthenticator, NO_AUTHENTICATOR } from './authenticators.js';
+export * from './public.js';
+export { withPushAdmin } from './push-admin.js';
+export { readSettings } from './settings/settings.js';

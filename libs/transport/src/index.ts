@@ -1,1 +1,2 @@
 export * from './listen.js';
+export type * from './settings.js';

@@ -2,14 +2,17 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { Module, type ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
-import type { FastifyReply, FastifyRequest } from 'fastify';
-import { MAX_REQUEST_BYTES, messageOf } from '@a2a/protocol';
+import type { FastifyServerOptions } from 'fastify';
+import { messageOf } from '@a2a/protocol';
 import { atMost, Gateway } from '@a2a/runtime';
 import { GrpcTransport } from './grpc/grpc-transport.js';
 import { CardController } from './http/card.controller.js';
 import { HttpErrorFilter } from './http/http-error.filter.js';
+import { HttpExchange } from './http/http-exchange.js';
 import { JsonRpcController } from './jsonrpc/json-rpc.controller.js';
 import { RestController } from './rest/rest.controller.js';
+import type { ServerTls, TransportLimits } from './settings.js';
+import { grpcCredentials, tlsOptions } from './tls.js';
 
 /** How long the last replies get to leave before their connections are closed. */
 const CLOSE_GRACE_MS = 2000;
@@ -17,6 +20,12 @@ const CLOSE_GRACE_MS = 2000;
 export interface Listener {
   readonly port: number;
   readonly close: () => Promise<void>;
+}
+
+export interface A2aListenOptions extends TransportLimits {
+  readonly host: string;
+  readonly httpPort: number;
+  readonly grpcPort: number;
 }
 
 @Module({})
@@ -32,8 +41,10 @@ export function hostAndPort(host: string, port: number): string {
  */
 export function createHttpApp(
   metadata: ModuleMetadata,
-  adapter = new FastifyAdapter(),
+  tls: ServerTls | undefined,
+  options: FastifyServerOptions = {},
 ): Promise<NestFastifyApplication> {
+  const adapter = new FastifyAdapter({ ...options, ...(tls && { https: tlsOptions(tls) }) });
   return NestFactory.create({ module: ListenerModule, ...metadata }, adapter, {
     bodyParser: false,
     abortOnError: false,
@@ -45,19 +56,16 @@ export async function listenHttp(app: NestFastifyApplication, host: string, port
   const close = async (): Promise<void> => {
     const closing = app.close();
     // A connection whose last reply leaves after the close began would otherwise wait out its keep-alive.
-    const sweeper = setInterval(() => {
-      server.closeIdleConnections();
-    }, 20);
+    const sweeper = setInterval(() => server.closeIdleConnections(), 20);
     await atMost(CLOSE_GRACE_MS, closing);
-    clearInterval(sweeper);
     server.closeAllConnections();
-    await closing;
+    await closing.finally(() => clearInterval(sweeper));
   };
   try {
     await app.listen(port, host);
   } catch (error) {
     await close();
-    throw new Error(`Cannot listen on ${hostAndPort(host, port)}: ${messageOf(error)}`, { cause: error });
+    throw cannotListen(host, port, error);
   }
   return { port: (server.address() as AddressInfo).port, close };
 }
@@ -65,34 +73,47 @@ export async function listenHttp(app: NestFastifyApplication, host: string, port
 /** Serves the card, JSON-RPC and REST on one port, and gRPC on another. */
 export async function listenA2a(
   gateway: Gateway,
-  { host, httpPort, grpcPort }: { host: string; httpPort: number; grpcPort: number },
+  options: A2aListenOptions,
+  tls: ServerTls | undefined,
 ): Promise<Listener & { readonly grpcPort: number }> {
+  const { host, httpPort, grpcPort } = options;
   const filter = new HttpErrorFilter(gateway);
-  const adapter = new FastifyAdapter({
-    bodyLimit: MAX_REQUEST_BYTES,
+  const controllers = [CardController, JsonRpcController, RestController];
+  const providers = [
+    { provide: Gateway, useValue: gateway },
+    { provide: HttpExchange, useValue: new HttpExchange(gateway, options) },
+  ];
+  const app = await createHttpApp({ controllers, providers }, tls, {
+    // Ends a refused request whose sender goes on sending.
+    requestTimeout: 2 * options.bodyTimeoutMs,
     // Validation names the limit on ids, where the router would only say 414.
     routerOptions: { maxParamLength: 16 * 1024 },
     return503OnClosing: false,
-    frameworkErrors: (error: Error, request: FastifyRequest, reply: FastifyReply) => {
-      filter.answer(error, request, reply);
-    },
+    frameworkErrors: filter.answer.bind(filter),
   });
-  // Bodies stay bytes until their sender is known.
-  adapter.getInstance().removeAllContentTypeParsers();
-  adapter.getInstance().addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => {
-    done(null, body);
-  });
-  const controllers = [CardController, JsonRpcController, RestController];
-  const app = await createHttpApp({ controllers, providers: [{ provide: Gateway, useValue: gateway }] }, adapter);
   app.useGlobalFilters(filter);
+  // A body stays unread until its sender is known.
+  const fastify = app.getHttpAdapter().getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
 
-  const strategy = new GrpcTransport(gateway, hostAndPort(host, grpcPort), CLOSE_GRACE_MS);
+  const address = hostAndPort(host, grpcPort);
+  const strategy = new GrpcTransport(gateway, {
+    address,
+    credentials: grpcCredentials(tls),
+    limits: options,
+    closeGraceMs: CLOSE_GRACE_MS,
+  });
   app.connectMicroservice({ strategy });
   try {
     await app.startAllMicroservices();
   } catch (error) {
     await app.close();
-    throw new Error(`Cannot listen on ${hostAndPort(host, grpcPort)}: ${messageOf(error)}`, { cause: error });
+    throw cannotListen(host, grpcPort, error);
   }
   return { ...(await listenHttp(app, host, httpPort)), grpcPort: strategy.port };
+}
+
+function cannotListen(host: string, port: number, cause: unknown): Error {
+  return new Error(`Cannot listen on ${hostAndPort(host, port)}: ${messageOf(cause)}`, { cause });
 }

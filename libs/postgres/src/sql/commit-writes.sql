@@ -6,18 +6,18 @@ WITH write AS (
   FROM unnest(
     $1::uuid[], $2::uuid[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::int[],
     $10::text[], $11::bool[], $12::text[], $13::timestamptz[], $14::bool[], $15::text[], $16::text[], $17::text[],
-    $18::text[], $19::bytea[]
+    $18::text[], $19::bytea[], $20::text[], $21::text[], $22::text[]
   ) AS w (
     id, task_id, expected_version, expected_lease, tenant, owner, context_id, lines, count,
     notes, artifacts_only, state, status_at, hidden, duty, lease, receipt,
-    push_id, push_sealed
+    push_id, push_sealed, push_caller, push_caller_key, push_receiver
   )
 ),
 locked AS (
   SELECT id, version, state, lease FROM a2a.tasks WHERE id = ANY ($2::uuid[]) ORDER BY id FOR NO KEY UPDATE
 ),
 allowed AS (
-  SELECT w.*, coalesce(t.version, 0) + w.count AS version
+  SELECT w.*, coalesce(t.version, 0) + w.count AS version, octet_length(w.lines) AS bytes
   FROM write w
   LEFT JOIN locked t ON t.id = w.task_id
   WHERE CASE
@@ -41,8 +41,12 @@ accepted AS (
   SELECT * FROM allowed WHERE receipt IS NULL OR task_id IN (SELECT task_id FROM receipted)
 ),
 created AS (
-  INSERT INTO a2a.tasks (id, tenant, owner, context_id, version, state, status_at, hidden, duty, duty_since, lease)
-  SELECT task_id, tenant, owner, context_id, version, state, status_at, coalesce(hidden, false), duty, now(), lease
+  INSERT INTO a2a.tasks (
+    id, tenant, owner, context_id, version, state, status_at, hidden, duty, duty_since, lease,
+    bytes, message_bytes, push_config_ids, push_due
+  )
+  SELECT task_id, tenant, owner, context_id, version, state, status_at, coalesce(hidden, false), duty, now(), lease,
+    bytes, bytes, array_remove(ARRAY[push_id], NULL), push_id IS NOT NULL
   FROM accepted
   WHERE owner IS NOT NULL
   ON CONFLICT (id) DO NOTHING
@@ -56,7 +60,11 @@ updated AS (
     hidden = coalesce(w.hidden, t.hidden),
     duty = nullif(coalesce(w.duty, t.duty), 'none'),
     duty_since = CASE WHEN t.duty IS NULL THEN now() ELSE t.duty_since END,
-    lease = CASE WHEN w.duty IN ('turn', 'none') THEN w.lease ELSE t.lease END
+    lease = CASE WHEN w.duty IN ('turn', 'none') THEN w.lease ELSE t.lease END,
+    bytes = t.bytes + w.bytes,
+    message_bytes = t.message_bytes + CASE WHEN w.artifacts_only THEN 0 ELSE w.bytes END,
+    push_config_ids = array_remove(t.push_config_ids, w.push_id) || array_remove(ARRAY[w.push_id], NULL),
+    push_due = w.push_id IS NOT NULL OR t.push_config_ids <> '{}'
   FROM accepted w
   WHERE t.id = w.task_id AND w.owner IS NULL
   RETURNING t.id
@@ -68,9 +76,19 @@ logged AS (
   INSERT INTO a2a.task_events (task_id, first, last, write_id, artifacts_only, lines, notes)
   SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes FROM written
 ),
+-- A context that the caller named was claimed before, so this never waits for another node.
+claimed AS (
+  INSERT INTO a2a.contexts (tenant, id, owner)
+  SELECT tenant, context_id, owner FROM written WHERE owner IS NOT NULL
+  ON CONFLICT DO NOTHING
+),
 registered AS (
-  INSERT INTO a2a.push_configs (task_id, id, sealed)
-  SELECT task_id, push_id, push_sealed FROM written WHERE push_id IS NOT NULL
-  ON CONFLICT (task_id, id) DO UPDATE SET sealed = excluded.sealed
+  INSERT INTO a2a.push_configs (task_id, id, sealed, caller, caller_key, receiver, delivered)
+  SELECT task_id, push_id, push_sealed, push_caller, push_caller_key, push_receiver, version - count
+  FROM written
+  WHERE push_id IS NOT NULL
+  ON CONFLICT (task_id, id) DO UPDATE
+  SET sealed = excluded.sealed, caller = excluded.caller, caller_key = excluded.caller_key, receiver = excluded.receiver,
+    failures = 0, dead_at = NULL, due_at = now()
 )
 SELECT id, version FROM written

@@ -17,6 +17,9 @@ export class AgentMisuse extends Error {
   override readonly name = 'AgentMisuse';
 }
 
+/** Its text is meant for the caller too. */
+export class TaskTooLarge extends AgentMisuse {}
+
 /** Copies and checks an agent's content, so that whatever is stored can be sent on every transport. */
 export function toParts(content: Content): Part[] {
   return asMisuse(() => {

@@ -1,14 +1,6 @@
-import {
-  type AgentCard,
-  AgentCardSchema,
-  canonicalJson,
-  messageOf,
-  PROTOCOL_VERSION,
-  RESUMABLE_STREAMS,
-  type SecurityScheme,
-} from '@a2a/protocol';
+import { A2aError, type AgentCard, PROTOCOL_VERSION, RESUMABLE_STREAMS, type SecurityScheme } from '@a2a/protocol';
 import type { AgentExecutor } from './agent.js';
-import { throughJson } from './content.js';
+import { readCard } from './read-card.js';
 
 export interface PublicAddresses {
   readonly url: string;
@@ -29,7 +21,6 @@ const RESUMABLE_STREAMS_EXTENSION = {
 
 /** An agent as one tenant of a node serves it. */
 export class HostedAgent {
-  readonly extensionUris: readonly string[];
   private readonly declared: AgentCard;
   private readonly declaredExtended: AgentCard | undefined;
 
@@ -39,13 +30,21 @@ export class HostedAgent {
     private readonly features: NodeFeatures,
   ) {
     checkShape(executor);
-    this.declared = readCard(executor.card);
-    this.declaredExtended = executor.extendedCard && readCard({ ...executor.card, ...executor.extendedCard });
-    this.extensionUris = this.extensions(this.declared).flatMap(({ uri }) => uri ?? []);
+    const served = { ...features, tenant, hasExtendedCard: executor.extendedCard !== undefined };
+    this.declared = readCard(executor.card, served);
+    this.declaredExtended = executor.extendedCard && readCard({ ...executor.card, ...executor.extendedCard }, served);
   }
 
   get resumable(): boolean {
     return this.executor.resumable === true;
+  }
+
+  get streams(): boolean {
+    return this.declared.capabilities?.streaming !== false;
+  }
+
+  get pushes(): boolean {
+    return this.features.push && this.declared.capabilities?.pushNotifications !== false;
   }
 
   get card(): AgentCard {
@@ -56,12 +55,22 @@ export class HostedAgent {
     return this.declaredExtended && this.complete(this.declaredExtended);
   }
 
-  private extensions(card: AgentCard): { uri?: string }[] {
+  /** The extensions to activate, of those that the `A2A-Extensions` header asks for. */
+  negotiate(header: string | undefined, reachesAgent: boolean): string[] {
+    const requested = header?.split(',').map((uri) => uri.trim()) ?? [];
+    return this.extensions(this.declared).flatMap(({ uri = '', required }) => {
+      if (requested.includes(uri)) return uri;
+      if (!required || !reachesAgent) return [];
+      throw new A2aError('EXTENSION_SUPPORT_REQUIRED', `The agent requires the header "A2A-Extensions: ${uri}"`);
+    });
+  }
+
+  private extensions(card: AgentCard): { uri?: string; required?: boolean }[] {
     return [...(card.capabilities?.extensions ?? []), RESUMABLE_STREAMS_EXTENSION];
   }
 
   private complete(card: AgentCard): AgentCard {
-    const { push, securitySchemes, addresses } = this.features;
+    const { securitySchemes, addresses } = this.features;
     const { url, grpcAddress } = addresses();
     const shared = { ...(this.tenant && { tenant: this.tenant }), protocolVersion: PROTOCOL_VERSION };
     return {
@@ -72,8 +81,8 @@ export class HostedAgent {
         { url: grpcAddress, protocolBinding: 'GRPC', ...shared },
       ],
       capabilities: {
-        streaming: true,
-        pushNotifications: push,
+        streaming: this.streams,
+        pushNotifications: this.pushes,
         extendedAgentCard: this.declaredExtended !== undefined,
         extensions: this.extensions(card),
       },
@@ -90,23 +99,4 @@ export class HostedAgent {
 function checkShape(executor: Partial<AgentExecutor> | undefined): void {
   if (typeof executor?.execute !== 'function') throw new Error('The agent needs an execute(ctx) function');
   if (!executor.card) throw new Error('The agent needs a card with a name, a description and a version');
-}
-
-function readCard(input: AgentCard): AgentCard {
-  let card: AgentCard;
-  try {
-    card = canonicalJson(AgentCardSchema, throughJson(input), 'card');
-  } catch (error) {
-    throw new Error(`The agent's card is invalid. ${messageOf(error)}`, { cause: error });
-  }
-  const missing = [
-    ...(['name', 'description', 'version'] as const).filter((field) => !card[field]),
-    ...(card.skills ?? []).flatMap((skill, index) =>
-      (['id', 'name', 'description'] as const)
-        .filter((field) => !skill[field])
-        .map((field) => `skills[${index}].${field}`),
-    ),
-  ];
-  if (missing.length > 0) throw new Error(`The agent's card lacks ${missing.join(', ')}`);
-  return card;
 }

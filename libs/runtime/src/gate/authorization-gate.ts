@@ -11,11 +11,16 @@ import type { Logger } from '../ports/logger.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
 import { withDeadline } from '../timing/deadline.js';
 
+export interface SendGrant {
+  /** The task that the message continues, if any. */
+  readonly task: TaskHead | undefined;
+  readonly references: readonly TaskHead[];
+}
+
 /** What the gate hands the handler for each operation. The handler looks up no task by a caller's id itself. */
 export interface Grants {
-  /** The task that the message continues, if any. */
-  SendMessage: TaskHead | undefined;
-  SendStreamingMessage: TaskHead | undefined;
+  SendMessage: SendGrant;
+  SendStreamingMessage: SendGrant;
   GetTask: TaskHead;
   ListTasks: ListScope;
   CancelTask: TaskHead;
@@ -53,35 +58,48 @@ export class AuthorizationGate {
 
   constructor(
     private readonly provider: TaskAuthorizationProvider | undefined,
-    private readonly store: Pick<TaskStore, 'findHeads'>,
+    private readonly store: Pick<TaskStore, 'findHeads' | 'claimContext'>,
     private readonly timeoutMs: number,
     private readonly log: Logger,
   ) {}
 
-  async authorize<Op extends TaskOperation>(operation: Op, request: Requests[Op], access: Access): Promise<Grants[Op]> {
-    if ((access.caller.tenant ?? '') !== access.tenant) {
-      const tenant = access.tenant === '' ? 'the default tenant' : `the tenant ${JSON.stringify(access.tenant)}`;
-      throw this.deny(access, `The caller does not belong to ${tenant}`);
-    }
+  /** Routing is not authorization, whatever the provider would say. */
+  checkTenant(access: Access): void {
+    if (access.caller.tenant === access.tenant) return;
+    const tenant = access.tenant === '' ? 'the default tenant' : `the tenant ${JSON.stringify(access.tenant)}`;
+    throw this.deny(access, `The caller does not belong to ${tenant}`);
+  }
+
+  authorize<Op extends TaskOperation>(operation: Op, request: Requests[Op], access: Access): Promise<Grants[Op]> {
     return this.rules[operation](request, access);
   }
 
-  /** For a task that the caller reached by another way than its id. */
+  /** For a task that the caller reached by a retry, or was let into some time ago. */
   async confirmRead(task: TaskRef, access: Access): Promise<void> {
     if (!(await this.mayRead(task, access))) throw this.hide(task.id, access);
   }
 
-  private async send({ message, configuration }: SendRequest, access: Access): Promise<TaskHead | undefined> {
+  private async send({ message, configuration }: SendRequest, access: Access): Promise<SendGrant> {
     const task = await (message.taskId ? this.write(message.taskId, access) : this.create(access));
     if (configuration?.taskPushNotificationConfig) {
       const registering = { ...access, operation: 'CreateTaskPushNotificationConfig' } as const;
       await (task ? this.confirmWrite(task, registering) : this.create(registering));
     }
-    if (message.referenceTaskIds) {
-      const heads = await this.store.findHeads(message.referenceTaskIds);
-      for (const id of message.referenceTaskIds) await this.readAmong(heads, id, access);
-    }
-    return task;
+    const references = message.referenceTaskIds ? await this.store.findHeads(message.referenceTaskIds) : [];
+    for (const id of message.referenceTaskIds ?? []) await this.readAmong(references, id, access);
+    if (!task && message.contextId) await this.enterContext(message.contextId, access);
+    return { task, references };
+  }
+
+  /** Agents key their memory by context, so a context is its first user's. */
+  private async enterContext(id: string, access: Access): Promise<void> {
+    const { caller, tenant, operation } = access;
+    const owner = await this.store.claimContext(tenant, id, caller.id);
+    if (owner === caller.id) return;
+    const answer = await this.ask(access, (provider) =>
+      provider.checkContext?.(caller, { id, tenant, owner }, operation),
+    );
+    if (answer !== true) throw this.deny(access, 'This contextId belongs to another caller');
   }
 
   private async create(access: Access): Promise<undefined> {

@@ -4,27 +4,36 @@ import {
   type AgentCard,
   checkVersion,
   invalidParams,
+  methodOf,
+  type Requests,
   type TaskOperation,
+  unauthenticated,
   unavailable,
   validateRequest,
 } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
-import type { Caller, Credentials } from '../ports/authorization.js';
+import type { Credentials, TaskRef } from '../ports/authorization.js';
 import type { Logger } from '../ports/logger.js';
 import { StoreUnavailable } from '../ports/task-store.js';
-import type { Reply } from '../requests/call.js';
+import type { EventStream, Reply } from '../requests/call.js';
 import type { RequestHandler } from '../requests/request-handler.js';
-import type { Authentication } from './authentication.js';
-import type { AuthorizationGate } from './authorization-gate.js';
+import type { RuntimeSettings } from '../settings.js';
+import type { Authenticated, Authentication } from './authentication.js';
+import type { Access, AuthorizationGate } from './authorization-gate.js';
+import type { CallerLimits } from './caller-limits.js';
+import { supervise } from './supervise.js';
 
 export interface IncomingCall extends Credentials {
   /** Fires when the caller has gone. */
   readonly hangUp: AbortSignal;
-  /** Called only once the caller is known, so that strangers cost no parsing. */
-  decode(): { readonly operation: TaskOperation; readonly params: unknown };
+  /** Where the transport knows it before reading the request. */
+  readonly operation: TaskOperation | undefined;
+  /** Called only once the caller is known, so that strangers cost no memory. */
+  decode(): Promise<{ readonly operation: TaskOperation; readonly params: unknown }>;
 }
 
 export interface Answer {
+  /** A stream must be iterated, which is what frees it. */
   readonly reply: Reply;
   /** The extensions that were activated, to echo. */
   readonly extensions: readonly string[];
@@ -34,7 +43,9 @@ export interface GatewayParts {
   readonly agents: ReadonlyMap<string, HostedAgent>;
   readonly authentication: Authentication;
   readonly gate: AuthorizationGate;
+  readonly limits: CallerLimits;
   readonly handler: RequestHandler;
+  readonly settings: Pick<RuntimeSettings, 'recheckMs' | 'maxStreamMs'>;
   readonly log: Logger;
 }
 
@@ -51,10 +62,23 @@ export class Gateway {
   }
 
   async call(incoming: IncomingCall): Promise<Answer> {
-    const caller = await this.#parts.authentication.identify(incoming);
-    const { operation, params } = incoming.decode();
-    checkVersion(incoming.header('a2a-version'));
-    return this.#dispatch(operation, params, caller, incoming);
+    const { authentication, limits } = this.#parts;
+    const known = await authentication.identify(incoming, incoming.operation);
+    const releaseRequest = limits.openRequest(known.caller);
+    let releaseStream: (() => void) | undefined;
+    try {
+      const { operation, params } = await incoming.decode();
+      checkVersion(incoming.header('a2a-version'));
+      const request = validateRequest(operation, params);
+      if (isStreaming(operation)) releaseStream = limits.openStream(known.caller);
+      const { reply, extensions } = await this.#dispatch(operation, request, known, incoming);
+      return { reply: 'stream' in reply ? { stream: followedBy(reply.stream, releaseStream) } : reply, extensions };
+    } catch (error) {
+      releaseStream?.();
+      throw error;
+    } finally {
+      releaseRequest();
+    }
   }
 
   /** What the caller is told about an error. The text of one that was not meant for them goes to the log alone. */
@@ -66,19 +90,22 @@ export class Gateway {
     return new A2aError('INTERNAL', `Internal error. Error id: ${errorId}`);
   }
 
-  async #dispatch(operation: TaskOperation, params: unknown, caller: Caller, incoming: IncomingCall): Promise<Answer> {
-    const { agents, gate, handler } = this.#parts;
-    const request = validateRequest(operation, params);
+  async #dispatch<Op extends TaskOperation>(
+    operation: Op,
+    request: Requests[Op],
+    known: Authenticated,
+    incoming: IncomingCall,
+  ): Promise<Answer> {
+    const { agents, gate, handler, settings } = this.#parts;
+    const { caller, expiresAt } = known;
     const access = { caller, tenant: request.tenant ?? '', operation };
-    const grant = await gate.authorize(operation, request, access);
+    gate.checkTenant(access);
     const agent = agents.get(access.tenant);
     if (!agent) throw invalidParams('tenant', 'names no agent that is served here');
+    const grant = await gate.authorize(operation, request, access);
 
-    const requested = incoming
-      .header('a2a-extensions')
-      ?.split(',')
-      .map((uri) => uri.trim());
-    const extensions = requested ? agent.extensionUris.filter((uri) => requested.includes(uri)) : [];
+    const extensions = agent.negotiate(incoming.header('a2a-extensions'), 'message' in request);
+    const maxMs = isStreaming(operation) ? settings.maxStreamMs : Infinity;
     const reply = await handler.handle(operation, request, grant, {
       caller,
       agent,
@@ -86,7 +113,30 @@ export class Gateway {
       hangUp: incoming.hangUp,
       lastEventId: incoming.header('last-event-id'),
       confirmRead: (task) => gate.confirmRead(task, access),
+      supervise: (subscription, task) => {
+        const recheck = (): Promise<void> => this.#recheck(incoming, access, task);
+        supervise(subscription, { expiresAt, maxMs, recheckMs: settings.recheckMs, recheck });
+      },
     });
     return { reply, extensions };
+  }
+
+  async #recheck(credentials: Credentials, access: Access, task: TaskRef): Promise<void> {
+    const { caller } = await this.#parts.authentication.identify(credentials, access.operation);
+    if (caller.id !== access.caller.id) throw unauthenticated('The credentials now name another caller', true);
+    this.#parts.gate.checkTenant({ ...access, caller });
+    await this.#parts.gate.confirmRead(task, { ...access, caller });
+  }
+}
+
+function isStreaming(operation: TaskOperation): boolean {
+  return methodOf(operation).methodKind !== 'unary';
+}
+
+async function* followedBy(stream: EventStream, release: (() => void) | undefined): EventStream {
+  try {
+    yield* stream;
+  } finally {
+    release?.();
   }
 }

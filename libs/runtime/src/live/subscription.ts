@@ -16,12 +16,12 @@ export class Subscription {
   private latest = 0;
   private ending: A2aError | undefined;
   private wake: (() => void) | undefined;
+  private readonly closers: (() => void)[] = [];
 
   constructor(
     private readonly taskId: string,
     replicator: Replicator,
     private readonly store: LogReader,
-    private readonly onClose: () => void,
   ) {
     this.watch = replicator.watch(taskId, (events) => {
       this.enqueue(events);
@@ -57,9 +57,13 @@ export class Subscription {
     this.wake?.();
   }
 
+  onClose(closer: () => void): void {
+    this.closers.push(closer);
+  }
+
   close(): void {
     this.watch.close();
-    this.onClose();
+    for (const closer of this.closers.splice(0)) closer();
   }
 
   private enqueue(events: readonly LogEvent[]): void {
@@ -107,7 +111,8 @@ export class Subscriptions {
     const onHangUp = (): void => {
       subscription.end(unavailable('The caller hung up'));
     };
-    const subscription: Subscription = new Subscription(taskId, this.replicator, this.store, () => {
+    const subscription = new Subscription(taskId, this.replicator, this.store);
+    subscription.onClose(() => {
       this.open.delete(subscription);
       hangUp.removeEventListener('abort', onHangUp);
     });

@@ -49,7 +49,7 @@ export class GroupCommit {
     return this.enqueue({ taskId, draft, patient: true });
   }
 
-  /** Appends through a transaction of the agent's. Throws StoreUnavailable only if that did not commit. */
+  /** Appends outside the batches, as in a transaction of the agent's. Throws StoreUnavailable only if that did not commit. */
   async appendWith(
     taskId: string,
     draft: Draft,
@@ -57,7 +57,7 @@ export class GroupCommit {
   ): Promise<Appended> {
     const write = seal(taskId, draft);
     const committed = await commit(write).catch(async (error: unknown) => {
-      if (!(error instanceof StoreUnavailable)) throw error;
+      if (!(error instanceof StoreUnavailable && error.inDoubt)) throw error;
       const found = await untilStoreAnswers(
         () => this.store.findCommitted([write]),
         () => !this.stopped,

@@ -1,26 +1,47 @@
+import type { X509Certificate } from 'node:crypto';
 import type { SecurityScheme, TaskOperation } from '@a2a/protocol';
 
 export type Awaitable<T> = T | Promise<T>;
 
-/** Stored with each turn, so it must be JSON and hold no secret. */
-export interface Caller {
-  /** Unique within the tenant. It becomes the owner of the caller's tasks. */
-  readonly id: string;
+/** What an authenticator makes of a request's credentials. */
+export interface Identity {
+  /** Who vouches for the subject. It may not contain "#", and is empty for API keys. */
+  readonly issuer: string;
+  readonly subject: string;
   /** Absent or empty for the default tenant. */
-  readonly tenant?: string;
-  readonly scopes?: readonly string[];
+  readonly tenant?: string | undefined;
+  readonly scopes?: readonly string[] | undefined;
+  /** The caller's streams end then. */
+  readonly expiresAt?: Date | undefined;
+}
+
+/** Stored with each turn and webhook. */
+export interface Caller {
+  /** `issuer#subject`, or an API key's name. Unique within the tenant, it becomes the owner of the caller's tasks. */
+  readonly id: string;
+  readonly issuer: string;
+  readonly subject: string;
+  readonly tenant: string;
+  readonly scopes: readonly string[];
+}
+
+/** Unique across tenants. */
+export function callerKey({ tenant, id }: Caller): string {
+  return `${tenant}/${id}`;
 }
 
 export interface Credentials {
   /** An HTTP header or gRPC metadata entry, by its lower-case name. */
   header(name: string): string | undefined;
+  /** The client's certificate, if it sent one that A2A_TLS_CLIENT_CA_FILE vouches for. */
+  certificate(): X509Certificate | undefined;
 }
 
 export interface Authenticator {
   /** What the agent card says about it, by scheme name. */
   readonly securitySchemes: Readonly<Record<string, SecurityScheme>>;
   /** Undefined passes the request to the next authenticator. */
-  authenticate(credentials: Credentials): Awaitable<Caller | undefined>;
+  authenticate(credentials: Credentials): Awaitable<Identity | undefined>;
 }
 
 export interface TaskRef {
@@ -29,6 +50,13 @@ export interface TaskRef {
   /** Empty for an id that names no task: it is asked about too, so that a failing provider reveals nothing. */
   readonly owner: string;
   readonly contextId: string;
+}
+
+export interface ContextRef {
+  readonly id: string;
+  readonly tenant: string;
+  /** The caller who first used it. */
+  readonly owner: string;
 }
 
 /** Whose tasks a caller may list, within their tenant. */
@@ -42,6 +70,8 @@ export interface TaskAuthorizationProvider {
   checkRead(caller: Caller, task: TaskRef, operation: TaskOperation): Awaitable<boolean>;
   /** Asked after `checkRead`, for operations that change the task or its webhooks. */
   checkWrite(caller: Caller, task: TaskRef, operation: TaskOperation): Awaitable<boolean>;
+  /** Asked before a new task in another caller's context. Without this method, the answer is no. */
+  checkContext?(caller: Caller, context: ContextRef, operation: TaskOperation): Awaitable<boolean>;
   /** False refuses the listing. */
   listScope(caller: Caller, operation: TaskOperation): Awaitable<ListScope | false>;
 }

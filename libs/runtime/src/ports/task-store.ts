@@ -1,5 +1,5 @@
 import type { LogEvent, TaskState } from '@a2a/protocol';
-import type { SealedPushConfig } from './push-config-store.js';
+import type { NewPushConfig } from './push-config-store.js';
 
 /** What is kept beside a task's log, to authorize, list and fence without reading it. */
 export interface TaskHead {
@@ -11,6 +11,10 @@ export interface TaskHead {
   readonly state: TaskState;
   readonly statusAt: Date;
   readonly hidden: boolean;
+  /** The size of the log, and of its rows that are not only artifact updates. */
+  readonly bytes: number;
+  readonly messageBytes: number;
+  readonly pushConfigIds: readonly string[];
 }
 
 /** What some node still owes a task. A turn with no lease is queued; a clean-up stays with the turn's holder. */
@@ -31,7 +35,7 @@ export interface WriteTerms {
   readonly expectedLease?: string;
   /** The digest of the message that the write records. The write is refused if it is known already. */
   readonly receipt?: string | undefined;
-  readonly pushConfig?: SealedPushConfig | undefined;
+  readonly pushConfig?: NewPushConfig | undefined;
 }
 
 export interface TaskWrite extends WriteTerms {
@@ -70,10 +74,14 @@ export type CommittedWrites = Map<string, number>;
 export interface TaskStore {
   /** One atomic commit. A task or a receipt appears in at most one of the writes. */
   commit(writes: readonly TaskWrite[]): Promise<CommittedWrites>;
+  /** The same on another connection than the batches use. */
+  commitAside(write: TaskWrite): Promise<CommittedWrites>;
   /** Waits for any commit of these writes that is still under way. */
   findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites>;
   findHeads(taskIds: readonly string[]): Promise<TaskHead[]>;
   findByReceipt(receipt: string): Promise<TaskHead | undefined>;
+  /** Gives the context to `owner` if nobody has used it, and says whose it is. A new task's commit does the same. */
+  claimContext(tenant: string, contextId: string, owner: string): Promise<string>;
   list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }>;
   readLog(taskId: string): Promise<LogEvent[]>;
   /** Each log as of its head's version. Without `artifacts`, artifact updates may be left out. */

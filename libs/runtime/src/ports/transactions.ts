@@ -5,8 +5,8 @@ export interface OpenTransaction {
   readonly manager: EntityManager;
   /** Adds the write and commits. If the write is refused, nothing is committed. */
   commitWith(write: TaskWrite): Promise<CommittedWrites>;
-  /** Whether the connection has been lost, so that an error says nothing about the agent's SQL. */
-  wasCutOff(error: unknown): boolean;
+  /** Whether the error says nothing against the agent's SQL: a lost connection, a deadlock, a failover. */
+  isWorthRetrying(error: unknown): boolean;
   /** Rolls back unless committed, and frees the connection. */
   end(): Promise<void>;
 }

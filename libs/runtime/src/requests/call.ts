@@ -1,5 +1,6 @@
 import { type LogEvent, unavailable } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Subscription } from '../live/subscription.js';
 import type { Caller, TaskRef } from '../ports/authorization.js';
 import { withDeadline } from '../timing/deadline.js';
 
@@ -13,6 +14,8 @@ export interface Call {
   readonly hangUp: AbortSignal;
   readonly lastEventId: string | undefined;
   readonly confirmRead: (task: TaskRef) => Promise<void>;
+  /** Ends the subscription when the caller's right to it does. */
+  readonly supervise: (subscription: Subscription, task: TaskRef) => void;
 }
 
 /** Events come in batches, so that those which are ready together leave in one write. */

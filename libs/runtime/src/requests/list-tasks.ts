@@ -1,9 +1,11 @@
 import { DEFAULT_PAGE_SIZE, HISTORY_BUDGET_BYTES, type Requests, type Task, TaskProjection } from '@a2a/protocol';
 import type { ListScope } from '../ports/authorization.js';
-import type { TaskQuery, TaskStore } from '../ports/task-store.js';
+import type { TaskHead, TaskQuery, TaskStore } from '../ports/task-store.js';
 import { fromPageToken, toPageToken } from './page-token.js';
 
 const PAGE_HISTORY_BYTES = 4 * HISTORY_BUDGET_BYTES;
+/** A page of large tasks ends early, with a token. */
+const PAGE_LOG_BYTES = 32 * 1024 * 1024;
 const POSITION = /^task (\d{1,13}) ([\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{12})$/;
 
 export interface TaskPage {
@@ -24,7 +26,10 @@ export async function listTasks(store: TaskStore, request: Requests['ListTasks']
     before: request.pageToken ? positionOf(request.pageToken) : undefined,
     limit: pageSize + 1,
   });
-  const page = heads.slice(0, pageSize);
+  let bytes = 0;
+  const fits = (head: TaskHead, index: number): boolean =>
+    (bytes += includeArtifacts ? head.bytes : head.messageBytes) <= PAGE_LOG_BYTES || index === 0;
+  const page = heads.slice(0, pageSize).filter(fits);
   const logs = await store.readLogs(page, includeArtifacts);
   const historyBytes = Math.min(HISTORY_BUDGET_BYTES, PAGE_HISTORY_BYTES / page.length);
   const tasks = page.flatMap(({ id }) => {
@@ -33,7 +38,7 @@ export async function listTasks(store: TaskStore, request: Requests['ListTasks']
     const task = TaskProjection.of(log).view({ historyLength, historyBytes, artifacts: includeArtifacts });
     return includeArtifacts ? { artifacts: [], ...task } : task;
   });
-  const last = heads.length > pageSize ? page.at(-1) : undefined;
+  const last = heads.length > page.length ? page.at(-1) : undefined;
   const nextPageToken = last ? toPageToken(`task ${last.statusAt.getTime()} ${last.id}`) : '';
   return { tasks, nextPageToken, pageSize, totalSize: total };
 }

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { v7 as timeOrderedId } from 'uuid';
 import type { JsonObject } from '@bufbuild/protobuf';
 import {
@@ -12,10 +11,12 @@ import {
   type TaskState,
 } from '@a2a/protocol';
 import type { Scheduler } from '../cluster/scheduler.js';
+import type { SendGrant } from '../gate/authorization-gate.js';
 import type { Subscription, Subscriptions } from '../live/subscription.js';
 import { entry, type LogEntry, now, QUEUED, statusEntry } from '../log/log-entry.js';
 import type { Draft } from '../log/sealed-write.js';
 import { TaskProgress } from '../log/task-progress.js';
+import type { TaskRef } from '../ports/authorization.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
 import { type Call, whileCallerWaits } from './call.js';
 import type { PushConfigs } from './push-configs.js';
@@ -34,6 +35,7 @@ export interface IntakeServices {
   readonly subscriptions: Subscriptions;
   readonly pushConfigs: PushConfigs;
   readonly deduplicate: boolean;
+  readonly maxTaskBytes: number;
 }
 
 interface Send {
@@ -46,8 +48,9 @@ interface Send {
 export class MessageIntake {
   constructor(private readonly services: IntakeServices) {}
 
-  async accept(request: SendRequest, task: TaskHead | undefined, call: Call, mayHide: boolean): Promise<Accepted> {
+  async accept(request: SendRequest, grant: SendGrant, call: Call, mayHide: boolean): Promise<Accepted> {
     const { message } = request;
+    const { task } = grant;
     if (task && message.contextId && message.contextId !== task.contextId) {
       throw invalidParams('message.contextId', 'is not the context of the task that the message continues');
     }
@@ -56,6 +59,7 @@ export class MessageIntake {
     const send = { request, call, receipt };
     // A copy is normally found by the commit refusing it, which saves the usual case a query.
     try {
+      await this.checkLimits(send, grant);
       const accepted = await (task ? this.continueTask(send, task) : this.createTask(send, mayHide));
       if (accepted) return accepted;
       throw new A2aError('UNSUPPORTED_OPERATION', 'The task changed while the message was on its way: read it again');
@@ -66,17 +70,30 @@ export class MessageIntake {
     }
   }
 
+  private async checkLimits({ request, call }: Send, { task, references }: SendGrant): Promise<void> {
+    const { maxTaskBytes, pushConfigs } = this.services;
+    const limit = `${maxTaskBytes} bytes (A2A_MAX_TASK_BYTES)`;
+    if ((task?.bytes ?? 0) + Buffer.byteLength(JSON.stringify(request.message)) > maxTaskBytes) {
+      throw new A2aError('REQUEST_TOO_LARGE', `The message would take its task past ${limit}`);
+    }
+    if (references.reduce((sum, { bytes }) => sum + bytes, 0) > maxTaskBytes) {
+      throw invalidParams('message.referenceTaskIds', `names tasks that are together larger than ${limit}`);
+    }
+    const webhook = request.configuration?.taskPushNotificationConfig;
+    if (webhook) await pushConfigs.checkInline(webhook, task, call);
+  }
+
   private createTask(send: Send, mayHide: boolean): Promise<Accepted | undefined> {
     const { message } = send.request;
     const { caller, agent } = send.call;
-    const ids = { taskId: timeOrderedId(), contextId: message.contextId ?? randomUUID() };
+    const ids = { taskId: timeOrderedId(), contextId: message.contextId ?? timeOrderedId() };
     const status = { state: 'TASK_STATE_SUBMITTED', timestamp: now() } as const;
     const metadata = outputModesOf(send.request);
     const history = [{ ...message, ...ids }];
     const task: Task = { id: ids.taskId, contextId: ids.contextId, status, history, ...(metadata && { metadata }) };
-    return this.subscribed(ids.taskId, send.call, (subscription) => {
+    const create = { tenant: agent.tenant, owner: caller.id, contextId: ids.contextId };
+    return this.subscribed({ id: ids.taskId, ...create }, send.call, (subscription) => {
       const entries = [entry({ task }, { state: status.state, statusAt: status.timestamp }), turnEntry(send, 1)];
-      const create = { tenant: agent.tenant, owner: caller.id, contextId: ids.contextId };
       const hidden = mayHide && this.services.scheduler.startsAtOnce;
       return this.record(send, ids.taskId, { log: [], subscription, hidden }, { create, entries });
     });
@@ -85,7 +102,7 @@ export class MessageIntake {
   private continueTask(send: Send, head: TaskHead): Promise<Accepted | undefined> {
     checkAwaitsMessage(head.state);
     const ids = { taskId: head.id, contextId: head.contextId };
-    return this.subscribed(head.id, send.call, async (subscription) => {
+    return this.subscribed(head, send.call, async (subscription) => {
       const log = await this.services.store.readLog(head.id);
       checkAwaitsMessage(TaskProgress.of(log).state);
       // A whole turn since the gate's read would mean a question that the sender never saw.
@@ -107,7 +124,7 @@ export class MessageIntake {
   private async record(send: Send, taskId: string, before: Accepted, draft: Draft): Promise<Accepted | undefined> {
     const { log, subscription, hidden } = before;
     const webhook = send.request.configuration?.taskPushNotificationConfig;
-    const pushConfig = webhook && this.services.pushConfigs.seal(taskId, webhook);
+    const pushConfig = webhook && this.services.pushConfigs.seal(taskId, webhook, send.call);
     subscription.startAt(versionOf(log));
     const appended = await whileCallerWaits(
       this.services.scheduler.admit({
@@ -128,7 +145,7 @@ export class MessageIntake {
     const head = receipt === undefined ? undefined : await this.services.store.findByReceipt(receipt);
     if (!head) return undefined;
     await call.confirmRead(head);
-    return this.subscribed(head.id, call, async (subscription) => {
+    return this.subscribed(head, call, async (subscription) => {
       const log = await this.services.store.readLog(head.id);
       subscription.startAt(versionOf(log));
       return { log, subscription, hidden: head.hidden && !log.some(({ kind }) => kind === 'statusUpdate') };
@@ -136,11 +153,12 @@ export class MessageIntake {
   }
 
   private async subscribed(
-    taskId: string,
+    task: TaskRef,
     call: Call,
     accept: (subscription: Subscription) => Promise<Accepted | undefined>,
   ): Promise<Accepted | undefined> {
-    const subscription = this.services.subscriptions.attach(taskId, call.hangUp);
+    const subscription = this.services.subscriptions.attach(task.id, call.hangUp);
+    call.supervise(subscription, task);
     let accepted: Accepted | undefined;
     try {
       return (accepted = await accept(subscription));

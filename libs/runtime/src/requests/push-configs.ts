@@ -1,69 +1,117 @@
-import { randomUUID } from 'node:crypto';
-import { A2aError, MAX_PAGE_SIZE, type PushConfig, type Requests } from '@a2a/protocol';
-import type { PushNotificationConfigStore, SealedPushConfig, SecretCipher } from '../ports/push-config-store.js';
+import { createHash } from 'node:crypto';
+import {
+  A2aError,
+  invalidParams,
+  MAX_PAGE_SIZE,
+  MAX_PUSH_CONFIGS,
+  type PushConfig,
+  type Requests,
+} from '@a2a/protocol';
+import type {
+  NewPushConfig,
+  PushNotificationConfigStore,
+  SealedPushConfig,
+  SecretCipher,
+  WebhookPolicy,
+} from '../ports/push-config-store.js';
+import type { TaskHead } from '../ports/task-store.js';
+import type { Call } from './call.js';
 import { fromPageToken, toPageToken } from './page-token.js';
+
+export function sealingContext({ taskId, id }: Pick<SealedPushConfig, 'taskId' | 'id'>): string {
+  return `${taskId}/${id}`;
+}
+
+export function openPushConfig(cipher: SecretCipher, config: SealedPushConfig): PushConfig {
+  return JSON.parse(cipher.open(config.sealed, sealingContext(config))) as PushConfig;
+}
 
 /** A task's webhooks. The whole config is encrypted, since a URL can hold a secret too. */
 export class PushConfigs {
   constructor(
     private readonly store: PushNotificationConfigStore,
-    private readonly cipherIfOn: SecretCipher | undefined,
+    private readonly cipher: SecretCipher | undefined,
+    private readonly policy: WebhookPolicy,
   ) {}
 
-  seal(taskId: string, { id = randomUUID(), url, token, authentication }: PushConfig): SealedPushConfig {
-    return {
-      taskId,
-      id,
-      sealed: this.cipher().seal(JSON.stringify({ url, token, authentication }), `${taskId}/${id}`),
-    };
+  /** For a config that comes with a message, to `task` or to a new one. */
+  async checkInline(config: PushConfig, task: TaskHead | undefined, call: Call): Promise<void> {
+    await this.checkUrl(config, 'configuration.taskPushNotificationConfig.url', call);
+    if (!task || task.pushConfigIds.includes(idOf(task.id, config))) return;
+    if (task.pushConfigIds.length >= MAX_PUSH_CONFIGS) throw tooMany();
   }
 
-  async create(request: Requests['CreateTaskPushNotificationConfig']): Promise<PushConfig> {
-    const config = this.seal(request.taskId, request);
-    await this.store.save(config);
-    return this.show(config, request.tenant);
+  seal(taskId: string, config: PushConfig, call: Call): NewPushConfig {
+    const { url, token, authentication } = config;
+    const name = { taskId, id: idOf(taskId, config) };
+    const sealed = this.cipherFor(call).seal(JSON.stringify({ url, token, authentication }), sealingContext(name));
+    return { ...name, sealed, caller: call.caller, receiver: digestOf(new URL(url).origin) };
   }
 
-  async get({ taskId, id, tenant }: Requests['GetTaskPushNotificationConfig']): Promise<PushConfig> {
-    this.cipher();
+  async create(request: Requests['CreateTaskPushNotificationConfig'], call: Call): Promise<PushConfig> {
+    await this.checkUrl(request, 'url', call);
+    const config = this.seal(request.taskId, request, call);
+    if (!(await this.store.save(config))) throw tooMany();
+    return this.show(config, call);
+  }
+
+  async get({ taskId, id }: Requests['GetTaskPushNotificationConfig'], call: Call): Promise<PushConfig> {
+    this.cipherFor(call);
     const config = await this.store.find(taskId, id);
-    if (!config)
-      throw new A2aError('TASK_NOT_FOUND', 'The task has no push config with this id', { metadata: { taskId, id } });
-    return this.show(config, tenant);
+    if (config) return this.show(config, call);
+    throw new A2aError('TASK_NOT_FOUND', 'The task has no push config with this id', { metadata: { taskId } });
   }
 
   async list(
-    request: Requests['ListTaskPushNotificationConfigs'],
+    { taskId, pageSize = MAX_PAGE_SIZE, pageToken }: Requests['ListTaskPushNotificationConfigs'],
+    call: Call,
   ): Promise<{ configs: PushConfig[]; nextPageToken: string }> {
-    this.cipher();
-    const { taskId, pageSize = MAX_PAGE_SIZE, pageToken, tenant } = request;
+    this.cipherFor(call);
     const [afterId = ''] = pageToken ? fromPageToken(pageToken, /^config ([^\0]+)$/) : [];
     const found = await this.store.list(taskId, afterId, pageSize + 1);
     const last = found.length > pageSize ? found[pageSize - 1] : undefined;
     return {
-      configs: found.slice(0, pageSize).map((config) => this.show(config, tenant)),
+      configs: found.slice(0, pageSize).map((config) => this.show(config, call)),
       nextPageToken: last ? toPageToken(`config ${last.id}`) : '',
     };
   }
 
-  async delete({ taskId, id }: Requests['DeleteTaskPushNotificationConfig']): Promise<object> {
-    this.cipher();
+  async delete({ taskId, id }: Requests['DeleteTaskPushNotificationConfig'], call: Call): Promise<object> {
+    this.cipherFor(call);
     await this.store.delete(taskId, id);
     return {};
   }
 
-  /** Credentials are write-only. */
-  private show({ taskId, id, sealed }: SealedPushConfig, tenant: string | undefined): PushConfig {
-    const { authentication, ...config } = JSON.parse(this.cipher().open(sealed, `${taskId}/${id}`)) as PushConfig;
-    const scheme = authentication && { authentication: { scheme: authentication.scheme } };
-    return { ...(tenant && { tenant }), id, taskId, ...config, ...scheme };
+  private async checkUrl({ url }: PushConfig, field: string, call: Call): Promise<void> {
+    this.cipherFor(call);
+    const reason = await this.policy.refuse(new URL(url));
+    if (reason) throw invalidParams(field, reason);
   }
 
-  private cipher(): SecretCipher {
-    if (this.cipherIfOn) return this.cipherIfOn;
-    throw new A2aError(
-      'PUSH_NOTIFICATION_NOT_SUPPORTED',
-      'Push notifications are off: the server has no A2A_ENCRYPTION_KEYS',
-    );
+  /** Credentials are write-only. */
+  private show(stored: SealedPushConfig, call: Call): PushConfig {
+    const { authentication, ...config } = openPushConfig(this.cipherFor(call), stored);
+    const { tenant } = call.agent;
+    const scheme = authentication && { authentication: { scheme: authentication.scheme } };
+    return { ...(tenant && { tenant }), id: stored.id, taskId: stored.taskId, ...config, ...scheme };
   }
+
+  private cipherFor({ agent }: Call): SecretCipher {
+    if (this.cipher && agent.pushes) return this.cipher;
+    const why = this.cipher ? "this agent's card turns them off" : 'the server has no A2A_ENCRYPTION_KEYS';
+    throw new A2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', `There are no push notifications: ${why}`);
+  }
+}
+
+/** A client that sends the same webhook with every message, and no id, gets one config and not one for each. */
+function idOf(taskId: string, { id, url }: PushConfig): string {
+  return id ?? digestOf(`${taskId} ${url}`);
+}
+
+function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
+}
+
+function tooMany(): A2aError {
+  return new A2aError('LIMIT_EXCEEDED', `The task already has ${MAX_PUSH_CONFIGS} push configs: delete one first`);
 }

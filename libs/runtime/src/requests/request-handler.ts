@@ -11,7 +11,7 @@ import {
   type TaskOperation,
   TaskProjection,
 } from '@a2a/protocol';
-import type { Grants } from '../gate/authorization-gate.js';
+import type { Grants, SendGrant } from '../gate/authorization-gate.js';
 import type { Subscription } from '../live/subscription.js';
 import type { GroupCommit } from '../log/group-commit.js';
 import { statusEntry } from '../log/log-entry.js';
@@ -33,16 +33,16 @@ export interface HandlerServices extends IntakeServices {
 export class RequestHandler {
   private readonly intake: MessageIntake;
   private readonly handlers: Handlers = {
-    SendMessage: (request, task, call) => this.send(request, task, call),
-    SendStreamingMessage: (request, task, call) => this.sendStreaming(request, task, call),
+    SendMessage: (request, grant, call) => this.send(request, grant, call),
+    SendStreamingMessage: (request, grant, call) => this.sendStreaming(request, grant, call),
     GetTask: ({ historyLength }, task) => this.read(task, historyLength),
     ListTasks: (request, scope) => listTasks(this.services.store, request, scope),
     CancelTask: (_request, task, call) => this.cancel(task, call),
     SubscribeToTask: (_request, task, call) => this.subscribe(task, call),
-    CreateTaskPushNotificationConfig: (request) => this.services.pushConfigs.create(request),
-    GetTaskPushNotificationConfig: (request) => this.services.pushConfigs.get(request),
-    ListTaskPushNotificationConfigs: (request) => this.services.pushConfigs.list(request),
-    DeleteTaskPushNotificationConfig: (request) => this.services.pushConfigs.delete(request),
+    CreateTaskPushNotificationConfig: (request, _task, call) => this.services.pushConfigs.create(request, call),
+    GetTaskPushNotificationConfig: (request, _task, call) => this.services.pushConfigs.get(request, call),
+    ListTaskPushNotificationConfigs: (request, _task, call) => this.services.pushConfigs.list(request, call),
+    DeleteTaskPushNotificationConfig: (request, _task, call) => this.services.pushConfigs.delete(request, call),
     GetExtendedAgentCard: (_request, _grant, call) => extendedCard(call),
   };
 
@@ -60,9 +60,9 @@ export class RequestHandler {
     return Symbol.asyncIterator in result ? { stream: result as EventStream } : { result };
   }
 
-  private async send(request: SendRequest, task: TaskHead | undefined, call: Call): Promise<object> {
+  private async send(request: SendRequest, grant: SendGrant, call: Call): Promise<object> {
     const { historyLength, returnImmediately = false } = request.configuration ?? {};
-    const accepted = await this.intake.accept(request, task, call, !returnImmediately);
+    const accepted = await this.intake.accept(request, grant, call, !returnImmediately);
     try {
       return await awaitOutcome(accepted, { historyLength }, returnImmediately);
     } finally {
@@ -70,15 +70,19 @@ export class RequestHandler {
     }
   }
 
-  private async sendStreaming(request: SendRequest, task: TaskHead | undefined, call: Call): Promise<EventStream> {
-    const accepted = await this.intake.accept(request, task, call, true);
+  private async sendStreaming(request: SendRequest, grant: SendGrant, call: Call): Promise<EventStream> {
+    checkStreams(call);
+    const accepted = await this.intake.accept(request, grant, call, true);
     const events = followTurn(accepted, { historyLength: request.configuration?.historyLength });
     return deliver(events, accepted.subscription, call);
   }
 
-  private async subscribe({ id }: TaskHead, call: Call): Promise<EventStream> {
+  private async subscribe(task: TaskHead, call: Call): Promise<EventStream> {
+    checkStreams(call);
+    const { id } = task;
     const lastEventId = parseEventId(call.lastEventId);
     const subscription = this.services.subscriptions.attach(id, call.hangUp);
+    call.supervise(subscription, task);
     try {
       return deliver(followTask(await this.services.store.readLog(id), subscription, lastEventId), subscription, call);
     } catch (error) {
@@ -97,7 +101,9 @@ export class RequestHandler {
         throw new A2aError('TASK_NOT_CANCELABLE', "This agent's tasks cannot be canceled");
       const duty = { kind: executor.onCancel ? 'cleanup' : 'none' } as const;
       const canceled = statusEntry({ taskId: head.id, contextId: head.contextId }, 'TASK_STATE_CANCELED', { duty });
-      await whileCallerWaits(this.services.commits.append(head.id, { entries: [canceled] }));
+      // A frozen node may hold this task's lock for a while, and a batch must not wait behind that.
+      const { commits, store } = this.services;
+      await whileCallerWaits(commits.appendWith(head.id, { entries: [canceled] }, (write) => store.commitAside(write)));
       if (executor.onCancel) this.services.scheduler.wake();
     }
     const task = await this.read(head);
@@ -113,6 +119,10 @@ async function* deliver(events: AsyncIterable<LogEvent[]>, subscription: Subscri
   } finally {
     subscription.close();
   }
+}
+
+function checkStreams({ agent }: Call): void {
+  if (!agent.streams) throw new A2aError('UNSUPPORTED_OPERATION', "This agent's card turns streaming off");
 }
 
 function parseEventId(header: string | undefined): number | undefined {

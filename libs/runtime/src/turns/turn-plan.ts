@@ -26,6 +26,7 @@ export class TurnPlan {
   readonly message: Message;
   readonly progress: TaskProgress;
   readonly version: number;
+  readonly bytes: number;
   readonly outcomes = new Map<string, StepOutcome>();
   /** How many emits outside steps are in the log. */
   readonly positionsEmitted: number = 0;
@@ -48,6 +49,8 @@ export class TurnPlan {
     this.message = message;
     this.progress = TaskProgress.of(log.map(({ event }) => event));
     this.version = log.at(-1)?.event.number ?? 0;
+
+    this.bytes = log.reduce((sum, { event }) => sum + Buffer.byteLength(event.json), 0);
 
     const updates: (NotedEvent & { run: Run | undefined })[] = [];
     for (const noted of log.slice(start + 1)) {

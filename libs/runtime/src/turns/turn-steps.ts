@@ -1,6 +1,7 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { setImmediate as endOfTick } from 'node:timers/promises';
 import type { EntityManager } from 'typeorm';
 import { MAX_ID_LENGTH } from '@a2a/protocol';
 import type { StepInfo } from '../agent/agent.js';
@@ -38,6 +39,7 @@ export interface StepServices {
 export class TurnSteps {
   private readonly outside: EmitScope;
   private readonly names = new Set<string>();
+  private readonly uncommitted = new Set<string>();
   private openCount = 0;
   private onSettled: (() => void) | undefined;
 
@@ -64,6 +66,11 @@ export class TurnSteps {
   }
 
   transaction(name: string, work: (manager: EntityManager) => unknown): Promise<unknown> {
+    this.uncommitted.add(name);
+    return this.transact(name, work).finally(() => this.uncommitted.delete(name));
+  }
+
+  private transact(name: string, work: (manager: EntityManager) => unknown): Promise<unknown> {
     return this.once(name, async () => {
       for (let tries = 1; ; tries++) {
         const transaction = await untilStoreAnswers(
@@ -78,7 +85,8 @@ export class TurnSteps {
           await this.run.writer.commitWith(transaction, recordOf(name, outcome));
           return outcome;
         } catch (error) {
-          if (tries === MAX_TRANSACTION_TRIES || !transaction.wasCutOff(error)) failure = this.failure(name, error);
+          if (tries === MAX_TRANSACTION_TRIES || !transaction.isWorthRetrying(error))
+            failure = this.failure(name, error);
         } finally {
           await transaction.end();
         }
@@ -94,7 +102,18 @@ export class TurnSteps {
     if (this.openCount === 0) callback();
   }
 
+  /** The turn's end would roll such a transaction back, while the task said that all went well. */
+  checkNoneUncommitted(): void {
+    const [name] = this.uncommitted;
+    if (name)
+      throw new AgentMisuse(
+        `The turn ended before the transaction "${name}" had committed: await it, then end the turn`,
+      );
+  }
+
   private async once(name: string, perform: () => Promise<StepOutcome>): Promise<unknown> {
+    // Yielding keeps an agent that retries in a loop from starving the node.
+    if (this.run.isOver) await endOfTick();
     this.run.throwIfOver();
     this.claimName(name);
     const recorded = this.run.plan.outcomes.get(name);
@@ -147,6 +166,7 @@ export class TurnSteps {
 
   private failure(name: string, error: unknown): StepOutcome {
     this.run.throwIfOver();
+    if (error instanceof AgentMisuse) throw error;
     this.run.log.warn({ err: error, step: name }, 'A step failed');
     return failureOf(error);
   }

@@ -1,13 +1,21 @@
-import { AgentMisuse } from '../agent/content.js';
+import { TaskTooLarge } from '../agent/content.js';
 import type { Appended, GroupCommit } from '../log/group-commit.js';
 import type { LogEntry } from '../log/log-entry.js';
 import type { Draft } from '../log/sealed-write.js';
 import type { OpenTransaction } from '../ports/transactions.js';
 
 /** Past this, an awaited emit waits for the next commit. */
-const BUFFER_CHARACTERS = 256 * 1024;
-/** Only an agent that does not await its emits, or one huge emit, gets this far. */
-const MAX_BUFFER_MIB = 64;
+const BUFFER_BYTES = 256 * 1024;
+/** How far the event that ends a turn may pass the task's limit. */
+const ENDING_ALLOWANCE_BYTES = 64 * 1024;
+
+export interface WriterStart {
+  readonly taskId: string;
+  readonly version: number;
+  readonly lease: string;
+  readonly bytes: number;
+  readonly maxTaskBytes: number;
+}
 
 export interface WriterEvents {
   /** Someone else wrote to the task or took its turn. Nothing more can be written. */
@@ -19,36 +27,32 @@ export interface WriterEvents {
 /** Buffers one run's events and writes them in order, each write conditional on the task's version and the lease. */
 export class TurnWriter {
   private buffer: LogEntry[] = [];
-  private bufferedCharacters = 0;
+  private bufferedBytes = 0;
   private room: { promise: Promise<void>; open: () => void } | undefined;
   private writes: Promise<unknown> = Promise.resolve();
   private pendingWrites = 0;
   private versionSeen = 0;
   private isFenced = false;
+  private version: number;
+  private taskBytes: number;
 
   constructor(
-    private readonly taskId: string,
-    private version: number,
-    private readonly lease: string,
+    private readonly start: WriterStart,
     private readonly commits: GroupCommit,
     private readonly events: WriterEvents,
-  ) {}
+  ) {
+    this.version = start.version;
+    this.taskBytes = start.bytes;
+  }
 
   push(entry: LogEntry): void {
     if (this.isFenced) return;
-    const characters = entry.json.length + (entry.note?.length ?? 0);
-    if (this.bufferedCharacters + characters > MAX_BUFFER_MIB * 1024 * 1024) {
-      this.takeBuffer();
-      throw new AgentMisuse(
-        `More than ${MAX_BUFFER_MIB} MiB is waiting to be written: emit smaller chunks and await each`,
-      );
-    }
-    this.bufferedCharacters += characters;
+    this.bufferedBytes += this.charge(entry);
     if (this.buffer.push(entry) === 1) void this.inOrder(() => this.flush());
   }
 
   hasRoom(): Promise<void> {
-    if (this.bufferedCharacters < BUFFER_CHARACTERS) return Promise.resolve();
+    if (this.bufferedBytes < BUFFER_BYTES) return Promise.resolve();
     if (!this.room) {
       let open = (): void => undefined;
       const promise = new Promise<void>((resolve) => (open = resolve));
@@ -65,10 +69,11 @@ export class TurnWriter {
 
   /** Commits `entry` and the agent's transaction together, after all that was pushed before. */
   commitWith(transaction: OpenTransaction, entry: LogEntry): Promise<boolean> {
+    this.charge(entry);
     return this.inOrder(async () => {
       if (this.isFenced) return false;
       const commit = transaction.commitWith.bind(transaction);
-      this.advance(await this.commits.appendWith(this.taskId, this.draft([entry]), commit));
+      this.advance(await this.commits.appendWith(this.start.taskId, this.draft([entry]), commit));
       return !this.isFenced;
     });
   }
@@ -77,6 +82,18 @@ export class TurnWriter {
   observe(version: number): void {
     this.versionSeen = version;
     if (this.pendingWrites === 0 && version > this.version) this.fence();
+  }
+
+  /** The task's limit also bounds the buffer of an agent that does not await its emits. */
+  private charge({ json, note = '', change }: LogEntry): number {
+    const bytes = Buffer.byteLength(json) + Buffer.byteLength(note);
+    const { maxTaskBytes } = this.start;
+    const isExempt = change?.duty !== undefined && bytes <= ENDING_ALLOWANCE_BYTES;
+    if (this.taskBytes + bytes > maxTaskBytes && !isExempt) {
+      throw new TaskTooLarge(`The task has reached its size limit of ${maxTaskBytes} bytes (A2A_MAX_TASK_BYTES).`);
+    }
+    this.taskBytes += bytes;
+    return bytes;
   }
 
   private inOrder<T>(write: () => Promise<T>): Promise<T> {
@@ -93,7 +110,7 @@ export class TurnWriter {
   private async flush(): Promise<void> {
     if (this.buffer.length === 0) return;
     try {
-      this.advance(await this.commits.appendPatiently(this.taskId, () => this.draft(this.takeBuffer())));
+      this.advance(await this.commits.appendPatiently(this.start.taskId, () => this.draft(this.takeBuffer())));
     } catch (error) {
       this.takeBuffer();
       this.events.failed(error);
@@ -101,13 +118,13 @@ export class TurnWriter {
   }
 
   private draft(entries: readonly LogEntry[]): Draft {
-    return { entries, expectedVersion: this.version, expectedLease: this.lease };
+    return { entries, expectedVersion: this.version, expectedLease: this.start.lease };
   }
 
   private takeBuffer(): LogEntry[] {
     const entries = this.buffer;
     this.buffer = [];
-    this.bufferedCharacters = 0;
+    this.bufferedBytes = 0;
     this.room?.open();
     this.room = undefined;
     return entries;

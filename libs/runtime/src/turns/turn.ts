@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { type LogEvent, type Task, TaskProjection } from '@a2a/protocol';
 import { type AbortCause, TurnAborted } from '../agent/agent.js';
+import { TaskTooLarge } from '../agent/content.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Replicator } from '../live/replicator.js';
 import type { GroupCommit } from '../log/group-commit.js';
 import { failureEntry, type LogEntry, releaseEntry } from '../log/log-entry.js';
 import type { Logger } from '../ports/logger.js';
-import type { TaskStore } from '../ports/task-store.js';
+import { StoreUnavailable, type TaskStore } from '../ports/task-store.js';
 import { untilStoreAnswers } from '../timing/retry.js';
+import { containListeners } from './contain-listeners.js';
 import { turnContext, turnLogger } from './turn-context.js';
 import { TurnOutput } from './turn-output.js';
 import type { TurnPlan } from './turn-plan.js';
@@ -17,6 +19,7 @@ import { TurnWriter } from './turn-writer.js';
 export interface TurnServices extends StepServices {
   readonly nodeId: string;
   readonly turnTimeoutMs: number | undefined;
+  readonly maxTaskBytes: number;
   readonly store: TaskStore;
   readonly commits: GroupCommit;
   readonly replicator: Replicator;
@@ -44,7 +47,9 @@ export class Turn implements StepRun {
     private readonly services: TurnServices,
   ) {
     this.log = turnLogger(services.log, plan);
-    this.writer = new TurnWriter(plan.ids.taskId, plan.version, services.nodeId, services.commits, {
+    const { nodeId: lease, maxTaskBytes } = services;
+    const start = { taskId: plan.ids.taskId, version: plan.version, bytes: plan.bytes, lease, maxTaskBytes };
+    this.writer = new TurnWriter(start, services.commits, {
       fenced: () => {
         this.close();
         this.fencing = this.learnWhyFenced();
@@ -54,6 +59,7 @@ export class Turn implements StepRun {
         this.abort('fault');
       },
     });
+    containListeners(this.signal, (error) => this.log.error({ err: error }, "A listener on the turn's signal threw"));
     this.output = new TurnOutput(plan, this.writer, agent.resumable, hidden);
     this.steps = new TurnSteps(this, services);
   }
@@ -72,7 +78,8 @@ export class Turn implements StepRun {
     await this.over;
     clearTimeout(deadline);
     await this.writer.committed();
-    if (this.lostWrite) {
+    // A write given up in an outage is the node's loss, not the agent's fault, and is left to a takeover.
+    if (this.lostWrite && !(this.lostWrite.error instanceof StoreUnavailable)) {
       this.writer.push(this.faultEntry(this.lostWrite.error));
       await this.writer.committed();
     }
@@ -93,9 +100,10 @@ export class Turn implements StepRun {
       this.abort('shutdown', failureEntry(this.plan.ids, 'The node that ran this task shut down before it finished.'));
   }
 
-  async end(ending: LogEntry): Promise<void> {
+  end(ending: LogEntry): Promise<void> {
+    this.steps.checkNoneUncommitted();
     this.close(ending);
-    await this.writer.committed();
+    return this.writer.committed().then(() => undefined);
   }
 
   fault(error: unknown): void {
@@ -116,10 +124,14 @@ export class Turn implements StepRun {
       const referencedTasks = references ? await this.readTasks(references) : [];
       if (this.isOver) return;
       await this.agent.executor.execute(turnContext(this, referencedTasks));
-      this.close(this.output.ending('TASK_STATE_COMPLETED'));
+      await this.endUnlessOver();
     } catch (error) {
       this.fault(error);
     }
+  }
+
+  private async endUnlessOver(): Promise<void> {
+    if (!this.isOver) await this.end(this.output.ending('TASK_STATE_COMPLETED'));
   }
 
   private async readTasks(taskIds: readonly string[]): Promise<Task[]> {
@@ -180,6 +192,7 @@ export class Turn implements StepRun {
   private faultEntry(error: unknown): LogEntry {
     const errorId = randomUUID();
     this.log.error({ err: error, errorId }, 'The turn failed');
-    return failureEntry(this.plan.ids, `The agent failed. Error id: ${errorId}`);
+    const cause = error instanceof TaskTooLarge ? error.message : 'The agent failed.';
+    return failureEntry(this.plan.ids, `${cause} Error id: ${errorId}`);
   }
 }

@@ -2,33 +2,46 @@ import { promisify } from 'node:util';
 import type { DescMethod } from '@bufbuild/protobuf';
 import * as grpc from '@grpc/grpc-js';
 import { type CustomTransportStrategy, Server } from '@nestjs/microservices';
-import { A2AService, MAX_REQUEST_BYTES } from '@a2a/protocol';
+import { A2AService } from '@a2a/protocol';
 import { atMost, type Gateway } from '@a2a/runtime';
-import { serveStream, serveUnary } from './grpc-calls.js';
+import type { TransportLimits } from '../settings.js';
+import { GrpcCall } from './grpc-call.js';
+
+export interface GrpcOptions {
+  readonly address: string;
+  readonly credentials: grpc.ServerCredentials;
+  readonly limits: TransportLimits;
+  readonly closeGraceMs: number;
+}
 
 /** Serves the generated service definition. Nest's own gRPC transport has no backpressure. */
 export class GrpcTransport extends Server implements CustomTransportStrategy {
   port = 0;
-  private readonly server = new grpc.Server({ 'grpc.max_receive_message_length': MAX_REQUEST_BYTES });
+  private readonly server: grpc.Server;
 
   constructor(
     private readonly gateway: Gateway,
-    private readonly address: string,
-    private readonly closeGraceMs: number,
+    private readonly options: GrpcOptions,
   ) {
     super();
+    const { maxRequestBytes, heartbeatMs, stallTimeoutMs } = options.limits;
+    this.server = new grpc.Server({
+      'grpc.max_receive_message_length': maxRequestBytes,
+      'grpc.enable_channelz': 0,
+      ...(heartbeatMs > 0 && { 'grpc.keepalive_time_ms': heartbeatMs, 'grpc.keepalive_timeout_ms': stallTimeoutMs }),
+    });
     for (const method of A2AService.methods) this.register(method);
   }
 
   listen(callback: (error?: unknown) => void): void {
-    this.server.bindAsync(this.address, grpc.ServerCredentials.createInsecure(), (error, port) => {
+    this.server.bindAsync(this.options.address, this.options.credentials, (error, port) => {
       this.port = port;
       callback(error ?? undefined);
     });
   }
 
   async close(): Promise<void> {
-    await atMost(this.closeGraceMs, promisify(this.server.tryShutdown.bind(this.server))());
+    await atMost(this.options.closeGraceMs, promisify(this.server.tryShutdown.bind(this.server))());
     this.server.forceShutdown();
   }
 
@@ -43,14 +56,9 @@ export class GrpcTransport extends Server implements CustomTransportStrategy {
 
   // Messages stay bytes here: a request is decoded after authentication, and an event once for all its subscribers.
   private register(method: DescMethod): void {
-    const path = `/${A2AService.typeName}/${method.name}`;
+    const serve: grpc.handleBidiStreamingCall<Buffer, Uint8Array> = (call) =>
+      void new GrpcCall(call, method, this.options.limits).serve(this.gateway);
     const serialize = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-    const deserialize = (bytes: Buffer): Buffer => bytes;
-    const unary: grpc.handleUnaryCall<Buffer, Uint8Array> = (call, respond) =>
-      void serveUnary(this.gateway, method, call, respond);
-    const stream: grpc.handleServerStreamingCall<Buffer, Uint8Array> = (call) =>
-      void serveStream(this.gateway, method, call);
-    if (method.methodKind === 'unary') this.server.register(path, unary, serialize, deserialize, 'unary');
-    else this.server.register(path, stream, serialize, deserialize, 'serverStream');
+    this.server.register(`/${A2AService.typeName}/${method.name}`, serve, serialize, (bytes) => bytes, 'bidi');
   }
 }

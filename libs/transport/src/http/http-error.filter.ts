@@ -1,12 +1,12 @@
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { A2aError, MAX_REQUEST_BYTES, messageOf } from '@a2a/protocol';
+import { A2aError, messageOf } from '@a2a/protocol';
 import type { Gateway } from '@a2a/runtime';
-import { JSON_RPC_PATH, jsonRpcError } from '../jsonrpc/json-rpc-binding.js';
+import { JSON_RPC_PATH, JsonRpcBinding } from '../jsonrpc/json-rpc-binding.js';
 import { restError } from '../rest/rest-binding.js';
-import { sendError } from './http-exchange.js';
+import { sendError } from './http-binding.js';
 
-/** Gives the errors of the router and the body reader the same shapes as all others. */
+/** Gives the errors of the router the same shapes as all others. */
 @Catch()
 export class HttpErrorFilter implements ExceptionFilter {
   constructor(private readonly gateway: Gateway) {}
@@ -17,9 +17,8 @@ export class HttpErrorFilter implements ExceptionFilter {
   }
 
   answer(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
-    const isJsonRpc = request.routeOptions.url === JSON_RPC_PATH;
-    const wrapError = isJsonRpc ? jsonRpcError.bind(undefined, 'null') : restError;
-    sendError(reply.hijack().raw, { wrapError }, this.explain(error, request));
+    const binding = request.routeOptions.url === JSON_RPC_PATH ? new JsonRpcBinding() : { wrapError: restError };
+    sendError(reply.hijack().raw, binding, this.explain(error, request));
   }
 
   private explain(error: unknown, { method, url }: FastifyRequest): A2aError {
@@ -28,8 +27,7 @@ export class HttpErrorFilter implements ExceptionFilter {
     if (status === undefined || status >= 500) return this.gateway.explain(error);
     if (status === 404)
       return new A2aError('METHOD_NOT_FOUND', `Method not found: ${method} ${url.split('?', 1).join()}`);
-    if (status === 413)
-      return new A2aError('REQUEST_TOO_LARGE', `The request is larger than ${MAX_REQUEST_BYTES} bytes`);
+
     return new A2aError(status === 415 ? 'CONTENT_TYPE_NOT_SUPPORTED' : 'INVALID_REQUEST', messageOf(error));
   }
 }

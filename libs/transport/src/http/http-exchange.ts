@@ -1,78 +1,57 @@
-import { once } from 'node:events';
-import type { ServerResponse } from 'node:http';
+import { TLSSocket } from 'node:tls';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { A2aError } from '@a2a/protocol';
-import type { EventStream, Gateway, IncomingCall } from '@a2a/runtime';
+import type { Gateway, IncomingCall } from '@a2a/runtime';
+import type { TransportLimits } from '../settings.js';
+import { type HttpBinding, sendError, sendJson } from './http-binding.js';
+import { readJson } from './json-body.js';
+import { sendEvents } from './server-sent-events.js';
 
-/** How JSON-RPC or REST wraps what the gateway answers. */
-export interface HttpBinding {
-  readonly contentType: string;
-  decode: IncomingCall['decode'];
-  wrapResult(json: string): string;
-  wrapError(error: A2aError): { status: number; body: string };
-}
+/** Enough to find the JSON-RPC id of a refused request, without reading all that a stranger may send. */
+const MAX_STRANGER_BYTES = 64 * 1024;
 
 /** Serves one HTTP request, as a JSON reply or as server-sent events. */
-export async function exchange(
-  gateway: Gateway,
-  binding: HttpBinding,
-  request: FastifyRequest,
-  reply: FastifyReply,
-): Promise<void> {
-  const response = reply.hijack().raw;
-  const hangUp = new AbortController();
-  response.once('close', () => {
-    if (!response.writableFinished) hangUp.abort();
-  });
-  try {
-    const answer = await gateway.call({
-      hangUp: hangUp.signal,
-      header: (name) => serviceParameter(request, name),
-      decode: () => binding.decode(),
+export class HttpExchange {
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly limits: TransportLimits,
+  ) {}
+
+  async serve(binding: HttpBinding, reply: FastifyReply): Promise<void> {
+    const { request } = reply;
+    const response = reply.hijack().raw;
+    const hangUp = new AbortController();
+    response.once('close', () => {
+      if (!response.writableFinished) hangUp.abort();
     });
-    if (answer.extensions.length > 0) response.setHeader('a2a-extensions', answer.extensions.join(', '));
-    if ('stream' in answer.reply) await sendEvents(response, binding, answer.reply.stream, hangUp.signal);
-    else sendJson(response, 200, binding.contentType, binding.wrapResult(JSON.stringify(answer.reply.result)));
-  } catch (error) {
-    if (!hangUp.signal.aborted) sendError(response, binding, gateway.explain(error));
-  }
-}
-
-export function sendError(response: ServerResponse, binding: Pick<HttpBinding, 'wrapError'>, error: A2aError): void {
-  const { status, body } = binding.wrapError(error);
-  if (response.headersSent) {
-    response.end(`event: error\ndata: ${body}\n\n`);
-    return;
-  }
-  if (error.extras.challenge) response.setHeader('www-authenticate', error.extras.challenge);
-  if (status === 503) response.setHeader('retry-after', '1');
-  sendJson(response, status, 'application/json', body);
-}
-
-function sendJson(response: ServerResponse, status: number, contentType: string, body: string): void {
-  response.writeHead(status, { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }).end(body);
-}
-
-async function sendEvents(
-  response: ServerResponse,
-  binding: HttpBinding,
-  stream: EventStream,
-  signal: AbortSignal,
-): Promise<void> {
-  for await (const events of stream) {
-    // Not before the first event, so that an error up to then is a plain reply.
-    if (!response.headersSent) {
-      response.writeHead(200, {
-        'content-type': 'text/event-stream',
-        'cache-control': 'no-cache',
-        'x-accel-buffering': 'no',
+    // A socket times out when nothing has moved on it. With nothing waiting to leave, it is only idle.
+    response.setTimeout(this.limits.stallTimeoutMs, () => {
+      if (response.writableLength > 0) response.destroy();
+    });
+    const body = { isRead: false };
+    const decode = async (limits = this.limits): ReturnType<IncomingCall['decode']> => {
+      body.isRead = true;
+      return binding.decode(request.method === 'POST' ? await readJson(request.raw, limits) : undefined);
+    };
+    try {
+      const { reply: answer, extensions } = await this.gateway.call({
+        hangUp: hangUp.signal,
+        operation: binding.operation,
+        header: (name) => serviceParameter(request, name),
+        certificate: () =>
+          request.socket instanceof TLSSocket && request.socket.authorized
+            ? request.socket.getPeerX509Certificate()
+            : undefined,
+        decode,
       });
+      if (extensions.length > 0) response.setHeader('a2a-extensions', extensions.join(', '));
+      if ('stream' in answer) await sendEvents(response, binding, answer.stream, this.limits, hangUp.signal);
+      else sendJson(response, 200, binding.contentType, binding.wrapResult(JSON.stringify(answer.result)));
+    } catch (error) {
+      if (!binding.operation && !body.isRead)
+        await decode({ ...this.limits, maxRequestBytes: MAX_STRANGER_BYTES }).catch(() => undefined);
+      if (!hangUp.signal.aborted) sendError(response, binding, this.gateway.explain(error));
     }
-    let text = '';
-    for (const { number, json } of events) text += `id: ${number}\ndata: ${binding.wrapResult(json)}\n\n`;
-    if (!response.write(text)) await once(response, 'drain', { signal });
   }
-  response.end();
 }
 
 function serviceParameter({ headers, query }: FastifyRequest, name: string): string | undefined {

@@ -1,15 +1,14 @@
-import { Controller, Inject, Post, Req, Res } from '@nestjs/common';
-import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Gateway } from '@a2a/runtime';
-import { exchange } from '../http/http-exchange.js';
+import { Controller, Inject, Post, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { HttpExchange } from '../http/http-exchange.js';
 import { JSON_RPC_PATH, JsonRpcBinding } from './json-rpc-binding.js';
 
 @Controller()
 export class JsonRpcController {
-  constructor(@Inject(Gateway) private readonly gateway: Gateway) {}
+  constructor(@Inject(HttpExchange) private readonly exchange: HttpExchange) {}
 
   @Post(JSON_RPC_PATH)
-  call(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
-    return exchange(this.gateway, new JsonRpcBinding(request), request, reply);
+  call(@Res() reply: FastifyReply): Promise<void> {
+    return this.exchange.serve(new JsonRpcBinding(), reply);
   }
 }

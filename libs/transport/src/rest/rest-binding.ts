@@ -1,20 +1,21 @@
 import { ScalarType } from '@bufbuild/protobuf';
 import type { FastifyRequest } from 'fastify';
 import { A2aError, invalidParams, methodOf, type TaskOperation } from '@a2a/protocol';
-import type { HttpBinding } from '../http/http-exchange.js';
-import { isJsonObject, jsonBody } from '../http/json-body.js';
+import type { HttpBinding } from '../http/http-binding.js';
+import { isJsonObject } from '../http/json-body.js';
 
 export class RestBinding implements HttpBinding {
   readonly contentType = 'application/a2a+json';
   readonly wrapError = restError;
 
   constructor(
-    private readonly operation: TaskOperation,
+    readonly operation: TaskOperation,
     private readonly request: FastifyRequest,
   ) {}
 
-  decode(): { operation: TaskOperation; params: unknown } {
-    const sent = this.request.method === 'POST' ? this.fromBody() : this.fromQuery();
+  decode(body: unknown = {}): { operation: TaskOperation; params: unknown } {
+    if (!isJsonObject(body)) throw new A2aError('INVALID_REQUEST', 'The body must be a JSON object');
+    const sent = this.request.method === 'POST' ? body : this.fromQuery();
     const inPath = this.request.params as Record<string, string>;
     const params = { ...sent, ...inPath };
     for (const { name, jsonName } of methodOf(this.operation).input.fields) {
@@ -28,12 +29,6 @@ export class RestBinding implements HttpBinding {
 
   wrapResult(json: string): string {
     return json;
-  }
-
-  private fromBody(): Record<string, unknown> {
-    const body = jsonBody(this.request) ?? {};
-    if (!isJsonObject(body)) throw new A2aError('INVALID_REQUEST', 'The body must be a JSON object');
-    return body;
   }
 
   /** ProtoJSON reads numbers from strings, but not booleans or the numbers of enums. */

@@ -1,8 +1,7 @@
 import { Controller, Delete, Get, Inject, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { TaskOperation } from '@a2a/protocol';
-import { Gateway } from '@a2a/runtime';
-import { exchange } from '../http/http-exchange.js';
+import { HttpExchange } from '../http/http-exchange.js';
 import { RestBinding } from './rest-binding.js';
 
 // Fastify writes a literal colon as two. Path parameters are named as the request's fields are.
@@ -12,7 +11,7 @@ const CONFIGS = 'tasks/:taskId/pushNotificationConfigs';
 
 @Controller(['', ':tenant'])
 export class RestController {
-  constructor(@Inject(Gateway) private readonly gateway: Gateway) {}
+  constructor(@Inject(HttpExchange) private readonly exchange: HttpExchange) {}
 
   @Post('message::send')
   send(@Res() reply: FastifyReply): Promise<void> {
@@ -76,6 +75,6 @@ export class RestController {
   }
 
   private serve(operation: TaskOperation, reply: FastifyReply): Promise<void> {
-    return exchange(this.gateway, new RestBinding(operation, reply.request), reply.request, reply);
+    return this.exchange.serve(new RestBinding(operation, reply.request), reply);
   }
 }

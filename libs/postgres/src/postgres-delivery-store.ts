@@ -1,0 +1,75 @@
+import type { DeadLetter, Delivery, DeliveryClaimRequest, DeliveryStore, SealedPushConfig } from '@a2a/runtime';
+import type { ConnectionPool } from './connection-pool.js';
+import { PUSH_SQL } from './statements.js';
+
+const BATCH = 500;
+
+export class PostgresDeliveryStore implements DeliveryStore {
+  constructor(private readonly pool: ConnectionPool) {}
+
+  async markDue(): Promise<boolean> {
+    const [row] = await this.pool.query<{ count: number }>(PUSH_SQL.markDue, [BATCH]);
+    return row?.count === BATCH;
+  }
+
+  claim({ lease, tenants, limit, held, busyReceivers, busyCallers }: DeliveryClaimRequest): Promise<Delivery[]> {
+    return this.pool.query<Delivery>(PUSH_SQL.claimDeliveries, [
+      lease,
+      tenants,
+      limit,
+      held,
+      busyReceivers,
+      busyCallers,
+    ]);
+  }
+
+  async beginRequest(delivery: Delivery, delivered: number, rangeEnd: number): Promise<SealedPushConfig | undefined> {
+    return (
+      await this.pool.query<SealedPushConfig>(PUSH_SQL.beginRequest, [...keyOf(delivery), delivered, rangeEnd])
+    )[0];
+  }
+
+  async release(delivery: Delivery, delivered: number): Promise<void> {
+    await this.pool.query(PUSH_SQL.releaseDelivery, [...keyOf(delivery), delivered]);
+  }
+
+  async fail(delivery: Delivery, error: string, retryInMs: number | undefined): Promise<void> {
+    await this.pool.query(PUSH_SQL.failDelivery, [...keyOf(delivery), error, retryInMs]);
+  }
+
+  async expireDeadLetters(ageMs: number): Promise<void> {
+    await this.pool.query(PUSH_SQL.expireDeadLetters, [ageMs, BATCH]);
+  }
+
+  listDeadLetters(limit: number): Promise<DeadLetter[]> {
+    return this.pool.query<DeadLetter>(PUSH_SQL.listDeadLetters, [limit]);
+  }
+
+  async retryDeadLetters(taskId?: string, configId?: string): Promise<number> {
+    for (let retried = 0; ;) {
+      const { length } = await this.pool.query(PUSH_SQL.retryDeadLetters, [taskId, configId, BATCH]);
+      retried += length;
+      if (length < BATCH) return retried;
+    }
+  }
+
+  async resealAll(reseal: (config: SealedPushConfig) => Buffer | undefined): Promise<number> {
+    let changed = 0;
+    let last: SealedPushConfig | undefined;
+    do {
+      const page = await this.pool.query<SealedPushConfig>(PUSH_SQL.readSealed, [last?.taskId, last?.id, BATCH]);
+      for (const config of page) {
+        const resealed = reseal(config);
+        if (!resealed) continue;
+        changed += (await this.pool.query(PUSH_SQL.resealConfig, [config.taskId, config.id, config.sealed, resealed]))
+          .length;
+      }
+      last = page.at(-1);
+    } while (last);
+    return changed;
+  }
+}
+
+function keyOf({ task, configId, claim }: Delivery): string[] {
+  return [task.id, configId, claim];
+}

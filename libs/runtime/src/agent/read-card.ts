@@ -1,0 +1,54 @@
+import { type AgentCard, AgentCardSchema, canonicalJson, messageOf, PROTOCOL_VERSION } from '@a2a/protocol';
+import { throughJson } from './content.js';
+
+const BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
+
+export interface Served {
+  readonly tenant: string;
+  readonly push: boolean;
+  readonly hasExtendedCard: boolean;
+}
+
+/** Refuses a card that is incomplete, or that promises what this node does not serve. */
+export function readCard(input: AgentCard, served: Served): AgentCard {
+  const whose = served.tenant === '' ? "The agent's card" : `The card of tenant ${served.tenant}`;
+  let card: AgentCard;
+  try {
+    card = canonicalJson(AgentCardSchema, throughJson(input), 'card');
+  } catch (error) {
+    throw new Error(`${whose} is invalid. ${messageOf(error)}`, { cause: error });
+  }
+  const missing = missingFields(card);
+  if (missing.length > 0) throw new Error(`${whose} lacks ${missing.join(', ')}`);
+  const promise = falsePromise(card, served);
+  if (promise) throw new Error(`${whose} advertises ${promise}`);
+  return card;
+}
+
+function missingFields(card: AgentCard): string[] {
+  return [
+    ...(['name', 'description', 'version'] as const).filter((field) => !card[field]),
+    ...(card.skills ?? []).flatMap((skill, index) =>
+      (['id', 'name', 'description'] as const)
+        .filter((field) => !skill[field])
+        .map((field) => `skills[${index}].${field}`),
+    ),
+  ];
+}
+
+function falsePromise({ supportedInterfaces = [], capabilities = {} }: AgentCard, served: Served): string | undefined {
+  for (const {
+    protocolBinding = '',
+    protocolVersion = PROTOCOL_VERSION,
+    tenant = served.tenant,
+  } of supportedInterfaces) {
+    if (!BINDINGS.includes(protocolBinding))
+      return `the transport "${protocolBinding}", and only ${BINDINGS.join(', ')} are served`;
+    if (!`${protocolVersion}.`.startsWith(`${PROTOCOL_VERSION}.`)) return `A2A ${protocolVersion}, which is not served`;
+    if (tenant !== served.tenant) return `itself as the card of tenant ${tenant}, which would then have two`;
+  }
+  if (capabilities.pushNotifications && !served.push) return 'push notifications, which need A2A_ENCRYPTION_KEYS';
+  if (capabilities.extendedAgentCard && !served.hasExtendedCard)
+    return 'an extended card, and the agent has no extendedCard';
+  return undefined;
+}

@@ -1,0 +1,75 @@
+import { randomBytes } from 'node:crypto';
+import { KafkaEventBus } from '@a2a/kafka';
+import type { Database } from '@a2a/postgres';
+import { AddressPolicy, WebhookClient, WebhookDispatcher } from '@a2a/push';
+import {
+  type AgentExecutor,
+  type Authenticator,
+  type Logger,
+  POLL_MS_WITHOUT_KAFKA,
+  type PublicAddresses,
+  Runtime,
+  type TaskAuthorizationProvider,
+} from '@a2a/runtime';
+import { authenticatorsOf, NO_AUTHENTICATOR } from './authenticators.js';
+import { kafkaConnection } from './secure-connections.js';
+import type { Settings } from './settings/schema.js';
+import { cipherOf } from './storage.js';
+
+const POLL_MS_WITH_KAFKA = 1000;
+const NO_PROVIDER =
+  'No TaskAuthorizationProvider, so every request is denied: set the "authorization" option, for example to OwnerAuthorization';
+
+export interface UserParts {
+  readonly executors: ReadonlyMap<string, AgentExecutor>;
+  readonly authorization: TaskAuthorizationProvider | undefined;
+  readonly authenticators: readonly Authenticator[];
+}
+
+export function randomSuffix(): string {
+  return randomBytes(4).toString('hex');
+}
+
+/** Wires the adapters to the runtime. Nothing is started. */
+export function assemble(
+  settings: Settings,
+  { executors, authorization, authenticators: own }: UserParts,
+  database: Database,
+  addresses: () => PublicAddresses,
+  log: Logger,
+): { runtime: Runtime; webhooks: WebhookDispatcher | undefined } {
+  const authenticators = authenticatorsOf(settings, own, log);
+  if (authenticators.length === 0) log.error({}, NO_AUTHENTICATOR);
+  if (!authorization) log.error({}, NO_PROVIDER);
+
+  const groupId = (): string => `a2a-${settings.nodeId}-${randomSuffix()}`;
+  const bus =
+    settings.kafkaBrokers.length > 0 ? new KafkaEventBus({ ...kafkaConnection(settings), groupId }, log) : undefined;
+  const pollMs = settings.pollMs ?? (bus ? POLL_MS_WITH_KAFKA : POLL_MS_WITHOUT_KAFKA);
+  const cipher = cipherOf(settings);
+  const webhookPolicy = new AddressPolicy(settings.pushAllow);
+  const runtime = new Runtime({
+    ...database,
+    settings: { ...settings, pollMs, turnTimeoutMs: settings.turnTimeoutMs },
+    executors,
+    authenticators,
+    authorization,
+    cipher,
+    webhookPolicy,
+    bus,
+    addresses,
+    log,
+  });
+  // A node that denies everything would make a dead letter of every webhook that it claimed.
+  if (!cipher || !authorization) return { runtime, webhooks: undefined };
+  const webhooks = new WebhookDispatcher({
+    ...settings,
+    ...database,
+    cipher,
+    client: new WebhookClient(webhookPolicy, settings.pushTimeoutMs),
+    confirmAccess: (caller, task) => runtime.confirmWebhookAccess(caller, task),
+    tenants: [...executors.keys()],
+    log,
+  });
+  return { runtime, webhooks };
+}

@@ -1,0 +1,100 @@
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import { isSafeKeySource, JWT_ALGORITHMS } from '@a2a/auth';
+import { isAllowEntry } from '@a2a/push';
+import {
+  address,
+  apiKey,
+  encryptionKey,
+  flag,
+  integer,
+  list,
+  milliseconds,
+  oneOf,
+  pemFile,
+  port,
+  text,
+} from './value-types.js';
+
+const MIB = 1024 * 1024;
+const DAY_MS = 86_400_000;
+const count = integer(1, 1_000_000);
+
+/** Each setting is an option of A2aModule and, in capitals after A2A_, an environment variable. */
+export const schema = z.object({
+  nodeId: text(/^[\w.-]{1,128}$/, 'must be at most 128 letters, digits, ".", "_" and "-"').default(hostname),
+  host: z.string().default('127.0.0.1'),
+  httpPort: port.default(8080),
+  grpcPort: port.default(8081),
+  adminPort: port.default(8082),
+  publicUrl: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional(),
+  publicGrpcAddress: address.optional(),
+  logLevel: oneOf('debug', 'info', 'warn', 'error', 'silent').default('info'),
+
+  databaseUrl: text(
+    /^postgres(?:ql|):\/\//,
+    'must be set to a URL such as postgres://user:password@host:5432/database',
+  ),
+  databasePoolSize: integer(1, 1000).default(10),
+
+  kafkaBrokers: list(address).default([]),
+  kafkaTopic: text(/^[\w.-]{1,249}$/, 'must be a topic name: letters, digits, ".", "_" and "-"').default('a2a.events'),
+  kafkaTls: flag.optional(),
+  kafkaCaFile: pemFile.optional(),
+  kafkaCertFile: pemFile.optional(),
+  kafkaKeyFile: pemFile.optional(),
+  kafkaSaslMechanism: oneOf('plain', 'scram-sha-256', 'scram-sha-512').optional(),
+  kafkaSaslUsername: z.string().optional(),
+  kafkaSaslPassword: z.string().optional(),
+  pollMs: milliseconds().optional(),
+
+  leaseMs: integer(1000, 3_600_000).default(10_000),
+  drainMs: milliseconds(0).default(600_000),
+  turnTimeoutMs: milliseconds().optional(),
+  maxAttempts: integer(1, 1000).default(3),
+  deduplicate: flag.default(true),
+
+  tlsCertFile: pemFile.optional(),
+  tlsKeyFile: pemFile.optional(),
+  tlsClientCaFile: pemFile.optional(),
+  tlsClientTenantField: oneOf('O', 'OU').optional(),
+  tlsEndsAtProxy: flag.default(false),
+
+  apiKeys: list(apiKey)
+    .refine((keys) => new Set(keys.map(({ key }) => key)).size === keys.length, 'gives the same key twice')
+    .default([]),
+  jwtIssuers: list(text(/^[^#]{1,256}$/, 'must be at most 256 characters, with no "#"')).default([]),
+  jwtAudiences: list(z.string()).default([]),
+  jwtJwksUrls: list(z.string().refine(isSafeKeySource, 'must be an HTTPS URL')).default([]),
+  jwtAlgorithms: list(oneOf(...JWT_ALGORITHMS)).default([...JWT_ALGORITHMS]),
+  jwtCallerClaim: z.string().default('sub'),
+  jwtTenantClaim: z.string().default('tenant'),
+  jwtScopesClaim: z.string().default('scope'),
+  authorizationTimeoutMs: milliseconds().default(5000),
+  recheckMs: milliseconds().default(60_000),
+
+  encryptionKeys: list(encryptionKey).default([]),
+  pushAllow: list(
+    z.string().refine(isAllowEntry, 'must be a host name, an address or a CIDR range, with no scheme or port'),
+  ).default([]),
+  pushTimeoutMs: milliseconds().default(10_000),
+  pushRetryMs: milliseconds().default(1000),
+  pushMaxAttempts: integer(1, 1000).default(20),
+  pushDeadLetterMs: integer(1, 365 * DAY_MS).default(7 * DAY_MS),
+
+  maxRequestBytes: integer(1024, 256 * MIB).default(10 * MIB),
+  bodyTimeoutMs: milliseconds().default(60_000),
+  maxTaskBytes: integer(1024, 256 * MIB).default(64 * MIB),
+  maxTurns: integer(0, 1_000_000).default(1000),
+  maxQueuedTurns: integer(0, 1_000_000).default(10_000),
+  maxRequestsPerCaller: count.default(2000),
+  maxStreamsPerCaller: count.default(10_000),
+  maxStreams: count.default(50_000),
+  maxStreamEvents: integer(1, Number.MAX_SAFE_INTEGER).default(1_000_000),
+  maxStreamBytes: integer(1, Number.MAX_SAFE_INTEGER).default(256 * MIB),
+  maxStreamMs: milliseconds().default(DAY_MS),
+  stallTimeoutMs: milliseconds().default(60_000),
+  heartbeatMs: milliseconds(0).default(15_000),
+});
+
+export type Settings = z.output<typeof schema>;

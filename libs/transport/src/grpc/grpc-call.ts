@@ -1,0 +1,100 @@
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { constants, type ServerHttp2Stream } from 'node:http2';
+import { type DescMethod, fromJson, type JsonValue, toBinary } from '@bufbuild/protobuf';
+import { Metadata, type ServerDuplexStream } from '@grpc/grpc-js';
+import { invalidParams, type TaskOperation } from '@a2a/protocol';
+import type { EventStream, Gateway } from '@a2a/runtime';
+import { StreamBudget, tooSlow } from '../limits.js';
+import type { TransportLimits } from '../settings.js';
+import { decodeRequest } from './grpc-request.js';
+import { grpcStatus } from './grpc-status.js';
+
+const FRAME_HEADER_BYTES = 5;
+
+/** Serves one call. Every method is taken as a two-way stream, so that its request is read only once the caller is known. */
+export class GrpcCall {
+  private readonly hangUp = new AbortController();
+  private stall: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly call: ServerDuplexStream<Buffer, Uint8Array>,
+    private readonly method: DescMethod,
+    private readonly limits: TransportLimits,
+  ) {
+    // grpc-js says this of every call that closes, however it ended.
+    call.once('cancelled', () => {
+      clearTimeout(this.stall);
+      this.hangUp.abort();
+    });
+  }
+
+  async serve(gateway: Gateway): Promise<void> {
+    const { call, method } = this;
+    const operation = method.name as TaskOperation;
+    try {
+      const { reply, extensions } = await gateway.call({
+        hangUp: this.hangUp.signal,
+        operation,
+        header: (name) => call.metadata.get(name).join(', ') || undefined,
+        certificate: () => this.certificate(),
+        decode: async () => ({ operation, params: decodeRequest(method.input, await this.readRequest()) }),
+      });
+      if (extensions.length > 0) {
+        const metadata = new Metadata();
+        metadata.set('a2a-extensions', extensions.join(', '));
+        call.sendMetadata(metadata);
+      }
+      if ('stream' in reply) await this.sendEvents(reply.stream);
+      else call.write(toBinary(method.output, fromJson(method.output, reply.result as JsonValue)));
+      call.end();
+    } catch (error) {
+      if (!call.cancelled) call.emit('error', grpcStatus(gateway.explain(error)));
+    }
+    if (!call.cancelled) this.dropUnlessItMoves();
+  }
+
+  private certificate(): X509Certificate | undefined {
+    // Empty unless the certificate was verified.
+    const raw = this.call.getAuthContext().sslPeerCertificate?.raw;
+    return raw && new X509Certificate(raw);
+  }
+
+  private readRequest(): Promise<Buffer> {
+    let timer: NodeJS.Timeout | undefined;
+    return new Promise<Buffer>((resolve, reject) => {
+      timer = setTimeout(() => reject(tooSlow(this.limits)), this.limits.bodyTimeoutMs);
+      const missing = (): void => reject(invalidParams('request', 'is missing'));
+      const received = (bytes: Buffer): void => {
+        this.call.off('end', missing).off('cancelled', missing);
+        resolve(bytes);
+      };
+      this.call.once('data', received).once('end', missing).once('cancelled', missing);
+      if (this.call.cancelled) missing();
+    }).finally(() => clearTimeout(timer));
+  }
+
+  private async sendEvents(stream: EventStream): Promise<void> {
+    const budget = new StreamBudget(this.limits);
+    for await (const events of stream) {
+      for (const { protobuf } of events) {
+        const overBudget = budget.spend(FRAME_HEADER_BYTES + protobuf.length);
+        if (overBudget) throw overBudget;
+        if (this.call.write(protobuf)) continue;
+        this.dropUnlessItMoves();
+        await once(this.call, 'drain', { signal: this.hangUp.signal });
+        clearTimeout(this.stall);
+      }
+    }
+  }
+
+  /** A status would queue behind what the reader does not take, and grpc-js has no public way to reset a stream. */
+  private dropUnlessItMoves(): void {
+    const { stream } = (this.call as unknown as { call: { stream: ServerHttp2Stream } }).call;
+    clearTimeout(this.stall);
+    this.stall = setTimeout(() => {
+      stream.close(constants.NGHTTP2_CANCEL);
+      stream.destroy();
+    }, this.limits.stallTimeoutMs);
+  }
+}

@@ -1,0 +1,16 @@
+export interface ServerTls {
+  readonly cert: Buffer;
+  readonly key: Buffer;
+  /** Client certificates are asked for, and never required, when this is set. */
+  readonly clientCa: Buffer | undefined;
+}
+
+export interface TransportLimits {
+  readonly maxRequestBytes: number;
+  readonly bodyTimeoutMs: number;
+  readonly maxStreamEvents: number;
+  readonly maxStreamBytes: number;
+  readonly stallTimeoutMs: number;
+  /** Zero turns heartbeats off. */
+  readonly heartbeatMs: number;
+}
