@@ -3,6 +3,15 @@ import { defineConfig } from 'vitest/config';
 
 const floor = { lines: 95, functions: 95, branches: 85 };
 
+/** Suites that are slow or need other tools run by their own command, which names a mode. */
+const SUITES = {
+  test: 'test/**/*.test.ts',
+  chaos: 'test/chaos/chaos.test.ts',
+  sabotage: 'test/chaos/sabotage.chaos.ts',
+  interop: 'test/interop/*.interop.ts',
+  shipping: 'test/shipping/*.shipping.ts',
+};
+
 export default defineConfig(({ mode }) => ({
   resolve: {
     alias: [
@@ -11,9 +20,7 @@ export default defineConfig(({ mode }) => ({
   },
   oxc: { decorator: { legacy: true } },
   test: {
-    include: { chaos: ['test/chaos/chaos.test.ts'], sabotage: ['test/chaos/sabotage.chaos.ts'] }[mode] ?? [
-      'test/**/*.test.ts',
-    ],
+    include: [SUITES[mode]],
     globalSetup: 'test/support/global-setup.ts',
     maxWorkers: 2,
     testTimeout: 90_000,

@@ -1,13 +1,10 @@
-import { connect } from 'node:http2';
-import { once } from 'node:events';
-import { create, fromBinary, toBinary, toJson } from '@bufbuild/protobuf';
 import { expect, test } from 'vitest';
-import { A2AService, StreamResponseSchema } from '@a2a/protocol';
+
 import { assemble, client } from '../support/client.js';
 import { watchWithCrowd } from '../support/crowd.js';
 import { deferred } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';
-import { KEYS } from '../support/keys.js';
+import { stalledGrpcReader } from '../support/stalled-readers.js';
 import { embedNode, readiness, spawnNode } from '../support/nodes.js';
 import { testScope } from '../support/scope.js';
 
@@ -18,33 +15,6 @@ test('with no Kafka, 50 subscribers who join on B at random moments each get the
   await watchWithCrowd(scope, a, b);
   expect(await readiness(b)).toMatchObject({ status: 200, kafka: 'off', events: { kafka: 0 } });
 });
-
-/** An unread grpc-js stream keeps buffering, so only a paused HTTP/2 stream really stalls the server. */
-async function stalledGrpcReader(scope, node, id) {
-  const session = connect(`http://${node.grpcAddress}`);
-  scope.defer(() => session.destroy());
-  const { input } = A2AService.method.subscribeToTask;
-  const request = toBinary(input, create(input, { id }));
-  const stream = session.request({
-    ':method': 'POST',
-    ':path': '/lf.a2a.v1.A2AService/SubscribeToTask',
-    'content-type': 'application/grpc',
-    te: 'trailers',
-    authorization: `Bearer ${KEYS.alice}`,
-    'a2a-version': '1.0',
-  });
-  stream.end(Buffer.concat([Buffer.from([0, 0, 0, 0, request.length]), request]));
-  await once(stream, 'response');
-  return async () => {
-    const events = [];
-    for (let bytes = Buffer.concat(await stream.toArray()); bytes.length > 0;) {
-      const end = 5 + bytes.readUInt32BE(1);
-      events.push(toJson(StreamResponseSchema, fromBinary(StreamResponseSchema, bytes.subarray(5, end))));
-      bytes = bytes.subarray(end);
-    }
-    return events;
-  };
-}
 
 test('a stalled reader delays neither the agent nor another reader, and later reads all that it missed from the log', async () => {
   const scope = testScope();
@@ -58,7 +28,7 @@ test('a stalled reader delays neither the agent nor another reader, and later re
     },
   });
   const { id } = await client(node).start('go');
-  const resume = await stalledGrpcReader(scope, node, id);
+  const { resume } = await stalledGrpcReader(scope, node, id);
   const quick = await client(node).subscribe(id);
   go.resolve();
   expect(assemble(await quick.rest()).text === chunks.join('')).toBe(true);

@@ -7,6 +7,7 @@ import { createDatabase } from '../support/database.js';
 import { KEYS } from '../support/keys.js';
 import { embedNode } from '../support/nodes.js';
 import { suiteScope, testScope } from '../support/scope.js';
+import { SINK } from '../support/receiver.js';
 
 const everyone = {
   checkCreate: () => true,
@@ -142,7 +143,7 @@ test('an agent that never awaits its emits is stopped at the bound', async () =>
   const events = await streamOf((ctx) => {
     for (let index = 0; index < 70; index++) void ctx.artifact('x'.repeat(1024 * 1024));
   });
-  expect(loggedCause(events)).toMatch(/64 MiB/);
+  expect(outline(events).at(-1)).toMatch(/^FAILED .*67108864 bytes/);
 });
 
 test('a turn that waits for a credential keeps its stream, while a blocking send returns', async () => {
@@ -193,7 +194,7 @@ test('an agent can refuse cancels, and one with no extended card or encryption k
   const agent = { cancelable: false, execute: (ctx) => ctx.requireInput() };
   const plain = client(await embedNode(testScope(), await createDatabase(), agent, { encryptionKeys: [] }));
   const { id } = await plain.send('go');
-  const config = { taskId: id, id: 'c', url: 'https://example.com' };
+  const config = { taskId: id, id: 'c', url: SINK };
   expect(await errorOf(plain.cancel(id))).toMatchObject({ reason: 'TASK_NOT_CANCELABLE' });
   expect(await errorOf(plain.call('GetExtendedAgentCard'))).toMatchObject({ reason: 'UNSUPPORTED_OPERATION' });
   const requests = [

@@ -6,17 +6,21 @@ import { KEYS } from '../support/keys.js';
 import { embedNode } from '../support/nodes.js';
 import { requestFor } from '../support/requests.js';
 import { suiteScope, testScope } from '../support/scope.js';
+import { SINK } from '../support/receiver.js';
 
-const CHECKS = ['checkCreate', 'checkRead', 'checkWrite', 'listScope'];
-const WEBHOOK = { taskPushNotificationConfig: { id: 'hook', url: 'https://example.com' } };
+const CHECKS = ['checkCreate', 'checkRead', 'checkWrite', 'checkContext', 'listScope'];
+const WEBHOOK = { taskPushNotificationConfig: { id: 'hook', url: SINK } };
 const agent = { extendedCard: {}, execute: (ctx) => ctx.requireInput() };
 const scope = suiteScope();
+let isRegistering = false;
 let database, node, alice, answers, asked, authenticate;
 
 beforeAll(async () => {
   const check =
     (name) =>
     (...args) => {
+      // Deliveries ask too, at times of their own.
+      if (name === 'checkRead' && args.at(-1) === 'CreateTaskPushNotificationConfig' && !isRegistering) return true;
       asked.push(`${name} ${args.at(-1)}`);
       return answers[name](...args);
     };
@@ -41,9 +45,11 @@ beforeEach(() => {
 test('each operation is put to the right checks, by name', async () => {
   const checksOf = {};
   for (const { name } of A2AService.methods) {
-    const { id } = await alice.send('go', {}, WEBHOOK);
+    const { id } = await alice.send('go', {}, name === 'GetTaskPushNotificationConfig' ? WEBHOOK : {});
     asked = [];
+    isRegistering = name === 'CreateTaskPushNotificationConfig';
     await alice.call(name, requestFor(name, id));
+    isRegistering = false;
     expect(asked.every((question) => question.endsWith(` ${name}`))).toBe(true);
     checksOf[name] = asked.map((question) => question.split(' ')[0]).join(' ');
   }
@@ -76,7 +82,12 @@ test('a caller who may read but not write is told so, and the denial is logged',
   const bob = client(node, 'rest', KEYS.bob);
   expect(await bob.get(id)).toMatchObject({ id });
   expect(await errorOf(bob.cancel(id))).toMatchObject({ status: 403, reason: 'PERMISSION_DENIED' });
-  expect(node.logs.at(-1)).toMatchObject({ msg: 'Denied', caller: 'bob', operation: 'CancelTask', taskId: id });
+  expect(node.logs.find(({ operation }) => operation === 'CancelTask')).toMatchObject({
+    msg: 'Denied',
+    caller: 'bob',
+    operation: 'CancelTask',
+    taskId: id,
+  });
 });
 
 test('every reference needs read access', async () => {
@@ -124,15 +135,23 @@ test("a user's own authenticator names the caller, and one that names nobody let
   const stranger = client(node, 'grpc', 'dave');
   expect(await errorOf(stranger.send('go'))).toMatchObject({ reason: 'UNAUTHENTICATED' });
   expect(await errorOf(client(node, 'grpc', null).send('go'))).toMatchObject({ reason: 'UNAUTHENTICATED' });
-  authenticate = async (credentials) => ({ id: credentials.header('authorization').slice(7) });
+  authenticate = async (credentials) => ({ issuer: 'ldap', subject: credentials.header('authorization').slice(7) });
   const { id } = await stranger.send('go');
-  expect(await database.query('SELECT owner FROM a2a.tasks WHERE id = $1', [id])).toEqual([{ owner: 'dave' }]);
-  authenticate = () => ({ id: '' });
-  expect(await errorOf(stranger.send('go'))).toMatchObject({ reason: 'UNAVAILABLE' });
+  expect(await database.query('SELECT owner FROM a2a.tasks WHERE id = $1', [id])).toEqual([{ owner: 'ldap#dave' }]);
+  for (const identity of [
+    { issuer: 'ldap', subject: '' },
+    { subject: 'alice' },
+    { issuer: '', subject: 'ldap#dave' },
+    { issuer: 'a#b', subject: 'c' },
+  ]) {
+    authenticate = () => identity;
+    expect(await errorOf(stranger.send('go'))).toMatchObject({ reason: 'UNAVAILABLE' });
+  }
 });
 
 test('the list scope decides pages and totals', async () => {
   const contextId = 'shared';
+  answers.checkContext = (_caller, context) => context.owner === 'alice';
   const made = [];
   for (const key of [KEYS.alice, KEYS.carol, KEYS.bob, KEYS.carol])
     made.unshift((await client(node, 'rest', key).send('go', { contextId })).id);
@@ -162,9 +181,12 @@ test('with no provider all is denied, and a tenant that is not served never fall
 
 test("a fault in the server reaches the caller as an id, without the error's text", async () => {
   const { id } = await alice.send('go', {}, WEBHOOK);
+  await expect
+    .poll(() => database.query('SELECT delivered FROM a2a.push_configs WHERE task_id = $1', [id]))
+    .toEqual([{ delivered: 4 }]);
   await database.query(`UPDATE a2a.push_configs SET sealed = 'damaged' WHERE task_id = $1`, [id]);
   const error = await errorOf(alice.call('GetTaskPushNotificationConfig', { taskId: id, id: 'hook' }));
-  const { errorId, err } = node.logs.at(-1);
+  const { errorId, err } = node.logs.findLast((line) => line.errorId);
   expect(error).toMatchObject({ code: -32603, message: `Internal error. Error id: ${errorId}` });
   expect(err.message).toContain('A2A_ENCRYPTION_KEYS');
 });

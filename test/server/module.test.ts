@@ -72,6 +72,15 @@ test.each([
   [{ card: { name: 'Only a name' } }, /lacks description, version/],
   [{ card: { ...CARD, skills: [{ name: 'n', description: 'd' }] } }, /lacks skills\[0\]\.id/],
   [{ card: { ...CARD, version: 1 } }, /version.*expected string/],
+  [
+    { card: { ...CARD, supportedInterfaces: [{ protocolBinding: 'WEBSOCKET' }] } },
+    /advertises the transport "WEBSOCKET"/,
+  ],
+  [
+    { card: { ...CARD, supportedInterfaces: [{ protocolBinding: 'GRPC', protocolVersion: '2.0' }] } },
+    /advertises A2A 2\.0/,
+  ],
+  [{ card: { ...CARD, capabilities: { extendedAgentCard: true } } }, /advertises an extended card/],
 ])('the agent %j stops start-up', async (agent, cause) => {
   await expect(embedNode(testScope(), await createDatabase(), { execute() {}, ...agent })).rejects.toThrow(cause);
 });

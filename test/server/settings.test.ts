@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readSettings, SETTING_NAMES, variableOf } from '../../libs/server/src/settings.js';
+import { readSettings, SETTING_NAMES, variableOf } from '../../libs/server/src/settings/settings.js';
+import { kafkaConnection, secureDatabaseUrl } from '../../libs/server/src/secure-connections.js';
 
 const KEY = 'k'.repeat(16);
 const read = (environment, options = {}) =>
@@ -51,6 +52,15 @@ test.each([
   ['A2A_ENCRYPTION_KEYS', 'SECRET'],
   ['A2A_PUBLIC_URL', 'example.com'],
   ['A2A_DEDUPLICATE', 'maybe'],
+  ['A2A_HOST', '0.0.0.0'],
+  ['A2A_TLS_CERT_FILE', 'SECRET.pem'],
+  ['A2A_TLS_KEY_FILE', 'package.json'],
+  ['A2A_JWT_ISSUERS', 'https://no-audience.example.com'],
+  ['A2A_JWT_ALGORITHMS', 'HS256'],
+  ['A2A_JWT_JWKS_URLS', 'http://keys.example.com'],
+  ['A2A_KAFKA_SASL_USERNAME', 'SECRET'],
+  ['A2A_PUSH_ALLOW', 'http://hooks.internal'],
+  ['A2A_PUSH_ALLOW', '10.0.0.0/99'],
 ])('%s=%s is refused in one line that names it and not its value', (name, value) => {
   let message;
   try {
@@ -60,6 +70,29 @@ test.each([
   }
   expect(message.split('\n')).toEqual([expect.stringContaining(name)]);
   expect(message).not.toContain('SECRET');
+});
+
+test('plaintext beyond loopback needs the word that TLS ends at a proxy', () => {
+  expect(read({ A2A_HOST: '0.0.0.0', A2A_TLS_ENDS_AT_PROXY: 'true' }).host).toBe('0.0.0.0');
+});
+
+test.each([
+  ['postgres://u:p@db.example.com/a', '?sslmode=verify-full'],
+  ['postgres://db/a?application_name=x', '&sslmode=verify-full'],
+  ['postgres://localhost/a?host=db', '&sslmode=verify-full'],
+  ['postgres://db/a?sslmode=disable', ''],
+  ['postgres://u:p@127.0.0.1/a', ''],
+  ['postgres://u@/a?host=/run/postgresql', ''],
+  ['postgres://%2Frun%2Fpostgresql/a', ''],
+])('the database URL %s gains "%s"', (url, added) => {
+  expect(secureDatabaseUrl(url, {})).toBe(url + added);
+});
+
+test('brokers beyond loopback are reached over TLS unless that is turned off', () => {
+  const usesTls = (environment) => kafkaConnection(read(environment)).tls !== undefined;
+  expect(usesTls({ A2A_KAFKA_BROKERS: 'localhost:1,[::1]:2' })).toBe(false);
+  expect(usesTls({ A2A_KAFKA_BROKERS: 'localhost:1,kafka:2' })).toBe(true);
+  expect(usesTls({ A2A_KAFKA_BROKERS: 'kafka:2', A2A_KAFKA_TLS: 'false' })).toBe(false);
 });
 
 test('every setting is documented', () => {

@@ -6,6 +6,7 @@ import { client, stateOf, textOf } from '../support/client.js';
 import { createDatabase } from '../support/database.js';
 import { embedNode } from '../support/nodes.js';
 import { testScope } from '../support/scope.js';
+import { SINK } from '../support/receiver.js';
 
 const open = ({ url }) => openDatabase({ url, leaseMs: 10_000, poolSize: 1 });
 const echo = { execute: (ctx) => ctx.artifact(ctx.text) };
@@ -44,7 +45,7 @@ test('a push config is unreadable at rest', async () => {
   const database = await createDatabase();
   const node = await embedNode(testScope(), database, echo);
   const config = {
-    url: 'https://example.com/?key=secret-1',
+    url: `${SINK}?key=secret-1`,
     token: 'secret-2',
     authentication: { scheme: 'Basic', credentials: 'secret-3' },
   };

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { LocalKafka, LocalPostgres, missingForKafka } from '@a2a/local';
 
 export default async function setup({ provide }) {
@@ -8,5 +10,9 @@ export default async function setup({ provide }) {
   provide('postgresUrl', postgres.url());
   provide('postgresBinaries', postgres.binaries);
   provide('kafka', { address: kafka?.address, missing });
-  return () => Promise.all([postgres.remove(), kafka?.remove()]);
+  // For tests that register webhooks and do not look at what they get.
+  const sink = createServer((request, response) => request.resume().on('end', () => response.end()));
+  await once(sink.listen(0, '127.0.0.1'), 'listening');
+  provide('sinkUrl', `http://127.0.0.1:${sink.address().port}/hook`);
+  return () => Promise.all([postgres.remove(), kafka?.remove(), sink.close().closeAllConnections()]);
 }

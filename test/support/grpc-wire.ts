@@ -8,7 +8,8 @@ const registry = createRegistry(BadRequestSchema, ErrorInfoSchema);
 /** `params` may be bytes, which are sent as they are. */
 export async function* grpcCall(node, operation, params, { headers, signal }) {
   const method = A2AService.methods.find(({ name }) => name === operation);
-  const client = new grpc.Client(node.grpcAddress, grpc.credentials.createInsecure(), {
+  const client = new grpc.Client(node.grpcAddress, node.credentials ?? grpc.credentials.createInsecure(), {
+    'grpc.ssl_target_name_override': 'localhost',
     'grpc.use_local_subchannel_pool': 1,
     'grpc.max_receive_message_length': -1,
   });

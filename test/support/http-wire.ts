@@ -1,3 +1,5 @@
+import { fetch } from 'undici';
+
 const REST_ROUTES = {
   SendMessage: 'POST /message:send',
   SendStreamingMessage: 'POST /message:stream',
@@ -22,6 +24,7 @@ export function refusal(code, message, details, extra = {}) {
 export function jsonRpc(node, operation, params, { headers, signal }) {
   const body = JSON.stringify({ jsonrpc: '2.0', id: 7, method: operation, params });
   const response = fetch(node.url, {
+    dispatcher: node.dispatcher,
     method: 'POST',
     headers: { 'content-type': 'application/json', ...headers },
     body,
@@ -44,7 +47,10 @@ export function rest(node, operation, { tenant, ...params }, { headers, signal }
   const body = method === 'POST' ? JSON.stringify(params) : undefined;
   if (!body) url.search = String(new URLSearchParams(JSON.parse(JSON.stringify(params))));
   const type = body && { 'content-type': 'application/a2a+json' };
-  return replies(fetch(url, { method, headers: { ...type, ...headers }, body, signal }), (result) => result);
+  return replies(
+    fetch(url, { dispatcher: node.dispatcher, method, headers: { ...type, ...headers }, body, signal }),
+    (result) => result,
+  );
 }
 
 async function* replies(pending, unwrap) {

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { NestFactory } from '@nestjs/core';
 import { pino } from 'pino';
-import { spawnServe, whenListening } from '@a2a/local';
+import { Child, spawnServe, whenListening } from '@a2a/local';
 import { A2aModule, A2aNode, OwnerAuthorization } from '@a2a/server';
 import { API_KEYS } from './keys.js';
 
@@ -15,6 +15,7 @@ export const baseSettings = (database) => ({
   A2A_DATABASE_URL: database.url,
   A2A_API_KEYS: API_KEYS,
   A2A_ENCRYPTION_KEYS: ENCRYPTION_KEY,
+  A2A_PUSH_ALLOW: '127.0.0.1',
 });
 
 /** A node in a process of its own, from the build. */
@@ -35,6 +36,7 @@ export function embeddedOptions(database, logs = []) {
     databaseUrl: database.url,
     apiKeys: API_KEYS,
     encryptionKeys: ENCRYPTION_KEY,
+    pushAllow: '127.0.0.1',
     httpPort: 0,
     grpcPort: 0,
     adminPort: 0,
@@ -57,6 +59,11 @@ export async function embedNode(scope, database, agent, options = {}) {
   const logs = [];
   const module = A2aModule.forRoot({ ...embeddedOptions(database, logs), agent: { card: CARD, ...agent }, ...options });
   return { ...(await startApplication(scope, module)), logs };
+}
+
+export async function runCommand(settings, ...args) {
+  const child = new Child(process.execPath, [CLI, ...args], { env: settings });
+  return { code: await child.exited, output: child.lines.join('\n') };
 }
 
 export async function readiness(node) {

@@ -1,5 +1,6 @@
 import { A2AService } from '@a2a/protocol';
 import { message } from './client.js';
+import { SINK } from './receiver.js';
 
 /** A valid request about a task, made from the operation's generated definition so that none can be missed. */
 export function requestFor(operation, taskId) {
@@ -7,7 +8,7 @@ export function requestFor(operation, taskId) {
   return {
     ...(field.id && { id: field.taskId ? 'hook' : taskId }),
     ...(field.taskId && { taskId }),
-    ...(field.url && { url: 'https://example.com' }),
+    ...(field.url && { url: SINK }),
     ...(field.message && { message: message('ask', { taskId }) }),
   };
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
 import { expect, test } from 'vitest';
 import { client, outline, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
@@ -35,6 +36,41 @@ test('a cancel gets through to an agent that streams as fast as it can', async (
   const canceled = await b.cancel(id);
   expect([stateOf(canceled), await stopped.promise]).toEqual(['CANCELED', 'canceled']);
   expect(await a.get(id)).toEqual(canceled);
+});
+
+test('after a cancel, neither a listener that throws nor a step retried in a loop harms the node', async () => {
+  const stopped = deferred();
+  const { a, b } = await startTwo({
+    async execute(ctx) {
+      const removed = () => stopped.resolve('a removed listener was called');
+      ctx.signal.addEventListener('abort', removed);
+      ctx.signal.removeEventListener('abort', removed);
+      ctx.signal.addEventListener('abort', () => JSON.parse('throws'));
+      await once(ctx.signal, 'abort');
+      let hasYielded = false;
+      setImmediate(() => (hasYielded = true));
+      for (let tries = 0; tries < 1000 && !hasYielded; tries++)
+        await ctx.step(`try-${tries}`, () => {}).catch(() => {});
+      stopped.resolve(hasYielded);
+    },
+  });
+  await b.cancel((await a.start('go')).id);
+  expect(await stopped.promise).toBe(true);
+});
+
+test("a cancel that waits for a frozen node's lock holds up no other write", async () => {
+  const { a, database } = await startTwo({ execute: (ctx) => ctx.requireInput() });
+  const { id } = await a.send('go');
+  const frozen = new pg.Client(database.url);
+  await frozen.connect();
+  await frozen.query('BEGIN; SELECT FROM a2a.tasks FOR NO KEY UPDATE');
+  const canceling = a.cancel(id);
+  const waiters = () =>
+    database.query(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`);
+  await expect.poll(waiters).toHaveLength(1);
+  expect(stateOf(await a.send('another'))).toBe('INPUT_REQUIRED');
+  await frozen.end();
+  expect(stateOf(await canceling)).toBe('CANCELED');
 });
 
 test('a race between a cancel and completion has one winner, for the canceller, subscribers and the log alike', async () => {

@@ -108,6 +108,16 @@ test.each([
     (ctx) => ctx.step('outer', () => append(ctx).then(() => ctx.step('inner', () => append(ctx)))),
     /"outer" is still writing "a"/,
   ],
+  [
+    'ending the turn in a transaction',
+    (ctx) => ctx.transaction('pay', () => ctx.complete('Paid')),
+    /before the transaction "pay"/,
+  ],
+  [
+    'returning with a transaction open',
+    async (ctx) => void ctx.transaction('pay', () => {}),
+    /before the transaction "pay"/,
+  ],
   ['appending in a transaction', (ctx) => ctx.transaction('t', () => append(ctx)), /append in a ctx\.step/],
   [
     'emitting after the step returned',
@@ -183,6 +193,17 @@ describe('a transaction', () => {
       }),
     );
     expect(outcome).toEqual({ state: 'COMPLETED', result: expectedTries, bills: [`try ${expectedTries}`] });
+  });
+
+  test('that is the victim of a deadlock is tried again', async () => {
+    let tries = 0;
+    const outcome = await run((ctx) =>
+      ctx.transaction('t', async (manager) => {
+        await insert(manager, `try ${++tries}`);
+        if (tries === 1) await manager.query('DO $$ BEGIN RAISE deadlock_detected; END $$');
+      }),
+    );
+    expect(outcome).toMatchObject({ state: 'COMPLETED', bills: ['try 2'] });
   });
 
   test('of a task that is canceled meanwhile is rolled back', async () => {

@@ -4,6 +4,7 @@ import { createDatabase, storedRows } from '../support/database.js';
 import { KEYS } from '../support/keys.js';
 import { spawnNode } from '../support/nodes.js';
 import { suiteScope } from '../support/scope.js';
+import { SINK } from '../support/receiver.js';
 
 const scope = suiteScope();
 let database, node;
@@ -15,7 +16,7 @@ beforeAll(async () => {
 const HEADERS = { authorization: `Bearer ${KEYS.alice}`, 'a2a-version': '1.0', 'content-type': 'application/json' };
 const nested = (depth) => (depth === 0 ? 1 : { a: nested(depth - 1) });
 const sending = (extra, configuration) => ({ message: message('hello', extra), configuration });
-const webhook = (config) => sending({}, { taskPushNotificationConfig: { url: 'https://example.com', ...config } });
+const webhook = (config) => sending({}, { taskPushNotificationConfig: { url: SINK, ...config } });
 const rpc = (fields) => JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ListTasks', ...fields });
 
 async function http(path, body, headers = {}) {
@@ -46,6 +47,16 @@ describe('refused input stores nothing', () => {
       ['configuration.historyLength', 'SendMessage', sending({}, { historyLength: -1 })],
       ['configuration.taskPushNotificationConfig.url', 'SendMessage', webhook({ url: 'example.com/hook' })],
       ['configuration.taskPushNotificationConfig.token', 'SendMessage', webhook({ token: 'a\r\nb: c' })],
+      [
+        'configuration.taskPushNotificationConfig.url',
+        'SendMessage',
+        webhook({ url: SINK.replace('//', '//user:password@') }),
+      ],
+      [
+        'configuration.taskPushNotificationConfig.url',
+        'SendMessage',
+        webhook({ url: SINK.replace('127.0.0.1', '127.0.0.2') }),
+      ],
       ['id', 'GetTask', { id: 'x'.repeat(2570) }],
       ['pageToken', 'ListTasks', { pageToken: 'not a token' }],
       ['pageToken', 'ListTasks', { pageToken: Buffer.from('task 1 nonsense').toString('base64url') }],
@@ -99,7 +110,7 @@ describe('refused input stores nothing', () => {
     ['an unknown method', '/message:dance', '{}', {}, 404, /POST \/message:dance/],
     ['a broken escape in the path', '/tasks/%zz', undefined, {}, 400, /%zz/],
     ['a repeated parameter', '/tasks?pageSize=1&pageSize=2', undefined, {}, 400, /pageSize/],
-    ['a time that is not one', '/tasks?statusTimestampAfter=yesterday', undefined, {}, 400, /yesterday|Timestamp/],
+    ['a time that is not one', '/tasks?statusTimestampAfter=yesterday', undefined, {}, 400, /Timestamp/],
     ['an id that differs from the path', '/tasks/a:cancel', '{"id":"b"}', {}, 400, /id differs/],
     ['a missing version', '/tasks', undefined, { 'a2a-version': '' }, 400, /A2A-Version: 1\.0/],
   ])('REST names %s in an AIP-193 body', async (_name, path, body, headers, status, text) => {

@@ -5,6 +5,7 @@ import { startCues } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';
 import { spawnNode } from '../support/nodes.js';
 import { suiteScope, testScope } from '../support/scope.js';
+import { SINK } from '../support/receiver.js';
 
 /** Section 5.4 of the specification. */
 const CODES = {
@@ -236,7 +237,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   test('push configs made on A are read, paged and deleted on B, and credentials are never returned', async () => {
-    const url = 'https://example.com/hook';
+    const url = SINK;
     const { id: taskId } = await a.send('ask', {}, { taskPushNotificationConfig: { id: 'a/inline', url } });
     const authentication = { scheme: 'Bearer', credentials: 'secret' };
     const created = await a.call('CreateTaskPushNotificationConfig', {
@@ -256,7 +257,9 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     for (const node of [b, a])
       expect(await node.call('DeleteTaskPushNotificationConfig', { taskId, id: 'a/inline' })).toEqual({});
     await expectRefusal(a.call('GetTaskPushNotificationConfig', { taskId, id: 'a/inline' }), 'TASK_NOT_FOUND');
-    expect((await a.call('CreateTaskPushNotificationConfig', { taskId, url })).id).toMatch(/^[\da-f-]{36}$/);
+    const unnamed = await a.call('CreateTaskPushNotificationConfig', { taskId, url });
+    expect(unnamed.id).toMatch(/^[\da-f]{32}$/);
+    expect(await b.call('CreateTaskPushNotificationConfig', { taskId, url })).toEqual(unnamed);
   });
 
   test('the extended card is the public one with the extra laid over it', async () => {

@@ -8,6 +8,7 @@ import { KEYS } from '../support/keys.js';
 import { baseSettings, fixture, spawnNode } from '../support/nodes.js';
 import { requestFor } from '../support/requests.js';
 import { suiteScope } from '../support/scope.js';
+import { SINK } from '../support/receiver.js';
 
 const scope = suiteScope();
 let database, node, unguarded, broken, taskId, rowsAtStart;
@@ -24,11 +25,7 @@ beforeAll(async () => {
     spawnNode(scope, database, {}, fixture('broken-provider.mjs')),
     whenListening(app),
   ]);
-  ({ id: taskId } = await client(node).send(
-    'ask',
-    {},
-    { taskPushNotificationConfig: { id: 'hook', url: 'https://example.com' } },
-  ));
+  ({ id: taskId } = await client(node).send('ask', {}, { taskPushNotificationConfig: { id: 'hook', url: SINK } }));
   rowsAtStart = await storedRows(database);
 });
 
