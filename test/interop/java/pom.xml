@@ -1,0 +1,22 @@
+<!-- What Maven fetches for the Java client. The JSON-RPC transport comes with the first. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>a2a-cluster</groupId>
+  <artifactId>interop-java</artifactId>
+  <version>1</version>
+  <properties>
+    <sdk.version>1.0.0.Alpha3</sdk.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>io.github.a2asdk</groupId>
+      <artifactId>a2a-java-sdk-client</artifactId>
+      <version>${sdk.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.github.a2asdk</groupId>
+      <artifactId>a2a-java-sdk-client-transport-rest</artifactId>
+      <version>${sdk.version}</version>
+    </dependency>
+  </dependencies>
+</project>
