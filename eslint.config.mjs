@@ -5,7 +5,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist', 'coverage', 'libs/protocol/src/generated'] },
+  { ignores: ['.scratch', 'dist', 'coverage', 'libs/protocol/src/generated'] },
   js.configs.recommended,
   security.configs.recommended,
   {
@@ -31,8 +31,8 @@ export default defineConfig(
   },
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },
   {
-    // These work on folders of their own, and take no path from a caller.
-    files: ['libs/local/**', 'scripts/**', 'test/**'],
+    // These take paths from whoever runs them, and none from a caller.
+    files: ['apps/**', 'libs/local/**', 'scripts/**', 'test/**'],
     rules: { 'security/detect-non-literal-fs-filename': 'off' },
   },
 );

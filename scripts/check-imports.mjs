@@ -3,7 +3,18 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import ts from 'typescript';
 
-const LAYERS = { protocol: 0, runtime: 1, auth: 2, kafka: 2, local: 2, postgres: 2, push: 2, transport: 2, server: 3 };
+const LAYERS = {
+  protocol: 0,
+  runtime: 1,
+  auth: 2,
+  kafka: 2,
+  local: 2,
+  postgres: 2,
+  push: 2,
+  telemetry: 2,
+  transport: 2,
+  server: 3,
+};
 const APPS = 4;
 /** Each driver stays behind its one adapter. */
 const DRIVERS = { kafkajs: 'kafka', pg: 'postgres', '@grpc/grpc-js': 'transport' };

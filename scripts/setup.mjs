@@ -21,7 +21,11 @@ const sources = ['apps', 'libs']
   .map((entry) => join(entry.parentPath, entry.name))
   .sort();
 
-runWhenChanged(['package-lock.json'], 'node_modules/.installed', 'npm ci --include=dev --loglevel=error');
+runWhenChanged(
+  ['package-lock.json'],
+  'node_modules/.installed',
+  'npm ci --include=dev --ignore-scripts --loglevel=error',
+);
 runWhenChanged(
   [...sources, 'package-lock.json', 'tsconfig.json', 'nest-cli.json'],
   'dist/.built',

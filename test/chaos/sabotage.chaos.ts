@@ -37,7 +37,7 @@ async function violationsOf(edits, faults, count) {
 describeWithKafka('the checker fails', () => {
   test('when fencing is broken', async () => {
     const edits = [
-      ['postgres/src/sql/commit-writes.sql', /ELSE t\.state NOT IN [^]*?= t\.lease\)/, 'ELSE true'],
+      ['postgres/src/sql/commit-writes.sql', /ELSE NOT t\.finished[^]*?= t\.lease\)/, 'ELSE true'],
       ['runtime/src/turns/turn-writer.js', 'version > this.version', 'false'],
     ];
     expect(await violationsOf(edits, { freeze: NODE_FAULTS.freeze }, 4)).toContain(

@@ -77,6 +77,7 @@ describeWithKafka('replication through Kafka', () => {
       const member = { bus, received: new Set(), isUp: false };
       bus.start({
         isWatching: () => true,
+        lagged() {},
         receive: ({ taskId }) => member.received.add(taskId),
         availabilityChanged: (up) => (member.isUp = up),
       });

@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { client, collect, errorOf, stateOf } from '../support/client.js';
 import { createDatabase } from '../support/database.js';
+import { codeBlocks } from '../support/docs.js';
 import { AUDIENCE, startIssuer } from '../support/issuer.js';
 import { KEYS } from '../support/keys.js';
 import { CARD, embedNode } from '../support/nodes.js';
@@ -64,7 +64,7 @@ test('of callers who race for a new context one gets it, and the claim outlives 
 });
 
 test("the manual's team provider lets a team share its tasks, and nobody else", async () => {
-  const [, source] = /```js\n(\/\/ agent\.mjs[^]*?)```/.exec(readFileSync('docs/security.md', 'utf8'));
+  const source = codeBlocks('js').find(({ code }) => code.startsWith('// teams.mjs')).code;
   const { authorization } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
   const scope = testScope();
   const issuer = await startIssuer(scope);

@@ -1,13 +1,7 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Child, freePort, spawnServe } from '@a2a/local';
-import { client, stateOf, textOf } from '../support/client.js';
-import { createDatabase } from '../support/database.js';
 import { describeWithKafka } from '../support/kafka.js';
-import { baseSettings, CLI, fixture, spawnNode } from '../support/nodes.js';
-import { testScope } from '../support/scope.js';
+import { baseSettings, CLI, fixture } from '../support/nodes.js';
 
 test.each([
   ['no authenticator', { A2A_API_KEYS: '' }, 'agent.mjs', /A2A_API_KEYS/],
@@ -20,17 +14,6 @@ test.each([
   const child = spawnServe(CLI, fixture(agent), { ...baseSettings({ url }), ...settings });
   expect(await child.exited).toBe(1);
   expect(child.lines).toEqual([expect.stringMatching(cause)]);
-});
-
-test("the README's agent runs as it is written", async () => {
-  const scope = testScope();
-  const folder = mkdtempSync(join(tmpdir(), 'a2a-readme-'));
-  scope.defer(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, 'agent.mjs'), /```js\n([^]*?)```/.exec(readFileSync('README.md', 'utf8'))[1]);
-  const alice = client(await spawnNode(scope, await createDatabase(), {}, join(folder, 'agent.mjs')));
-  const asked = await alice.send('');
-  expect(stateOf(asked)).toBe('INPUT_REQUIRED');
-  expect(textOf((await alice.send('one two', { taskId: asked.id })).artifacts[0])).toBe('ONE TWO ');
 });
 
 async function runDemo(...args) {

@@ -26,7 +26,7 @@ async function writer(database, scope = testScope()) {
   const proxy = await proxyDatabase(scope, database);
   const { store, close } = await openDatabase({ url: proxy.url, leaseMs: 10_000, poolSize: 2 });
   const announced = [];
-  const commits = new GroupCommit(store, (run) => announced.push(run));
+  const commits = new GroupCommit(store, (run) => announced.push(run), { commit() {} });
   scope.defer(() => commits.stop().then(close));
   const create = async (count = 1) => {
     const ids = Array.from({ length: count }, () => randomUUID());
@@ -72,10 +72,10 @@ test('a receipt admits one write, even in one batch, until it expires', async ()
   const { commits, store } = await writer(database);
   const send = (id = randomUUID()) => commits.append(id, creation({ receipt: 'ab' })).then((events) => events && id);
   const [first, second] = await Promise.all([send(), send()]);
-  expect([(await store.findByReceipt('ab')).id, second]).toEqual([first, undefined]);
+  expect([await store.findReceipt('ab'), second]).toEqual([first, undefined]);
   await database.query(`UPDATE a2a.receipts SET expires_at = now() - interval '1 second'`);
-  expect(await store.findByReceipt('ab')).toBeUndefined();
-  expect(await send()).toBe((await store.findByReceipt('ab')).id);
+  expect(await store.findReceipt('ab')).toBeUndefined();
+  expect(await send()).toBe(await store.findReceipt('ab'));
 });
 
 test('one bad write fails alone', async () => {

@@ -2,13 +2,13 @@ import assert from 'node:assert/strict';
 import { TaskState, taskStateToJSON, type TaskStatus } from '@a2a-js/sdk';
 import type { NodeProcess } from '@a2a/local';
 import { messageOf } from '@a2a/protocol';
-import { DemoClient, textOf, type Transport, TRANSPORTS } from './demo-client.js';
+import { DemoClient, type NodeAddress, textOf, type Transport, TRANSPORTS } from './demo-client.js';
 import { DEMO_LEASE_MS } from './demo-cluster.js';
 import { describeSentence, sentencesOf, summarize } from './text-analysis.js';
 
-export interface Stage {
-  readonly a: NodeProcess;
-  readonly b: NodeProcess;
+export interface Stage<Node = NodeAddress> {
+  readonly a: Node;
+  readonly b: Node;
   readonly keys: { readonly alice: string; readonly bob: string };
 }
 
@@ -19,9 +19,9 @@ const LONG_TEXT = Array.from({ length: 200 }, () => TEXT).join(' ');
 export async function crossNodes({ a, b, keys }: Stage, transport: Transport): Promise<void> {
   console.log(`\n${TRANSPORTS[transport]}`);
   const [onA, onB, intruder] = await Promise.all([
-    DemoClient.connect(a.url, transport, keys.alice),
-    DemoClient.connect(b.url, transport, keys.alice),
-    DemoClient.connect(b.url, transport, keys.bob),
+    DemoClient.connect(a, transport, keys.alice),
+    DemoClient.connect(b, transport, keys.alice),
+    DemoClient.connect(b, transport, keys.bob),
   ]);
   const { id } = await createTask(onA);
   await watchAnalysis(onB, id, TEXT, {
@@ -39,10 +39,10 @@ export async function crossNodes({ a, b, keys }: Stage, transport: Transport): P
   show('B -> bob', `refused: ${messageOf(refusal)}`);
 }
 
-export async function loseNode({ a, b, keys }: Stage): Promise<void> {
+export async function loseNode({ a, b, keys }: Stage<NodeProcess>): Promise<void> {
   console.log(`\nNode A dies mid-stream (its lease is ${DEMO_LEASE_MS} ms)`);
-  const onA = await DemoClient.connect(a.url, 'JSONRPC', keys.alice);
-  const onB = await DemoClient.connect(b.url, 'JSONRPC', keys.alice);
+  const onA = await DemoClient.connect(a, 'JSONRPC', keys.alice);
+  const onB = await DemoClient.connect(b, 'JSONRPC', keys.alice);
   const { id } = await createTask(onA);
   let chunks = 0;
   await watchAnalysis(onB, id, LONG_TEXT, {

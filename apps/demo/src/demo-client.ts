@@ -1,7 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { type Part, SendMessageRequest, type Task } from '@a2a-js/sdk';
-import { type Client, ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from '@a2a-js/sdk/client';
+import {
+  type Client,
+  ClientFactory,
+  DefaultAgentCardResolver,
+  JsonRpcTransportFactory,
+  RestTransportFactory,
+} from '@a2a-js/sdk/client';
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc';
+import { credentials } from '@grpc/grpc-js';
+
+export interface NodeAddress {
+  readonly url: string;
+  readonly grpcAddress: string;
+}
 
 export const TRANSPORTS = { GRPC: 'gRPC', JSONRPC: 'JSON-RPC', 'HTTP+JSON': 'REST' } as const;
 export type Transport = keyof typeof TRANSPORTS;
@@ -17,10 +29,18 @@ export class DemoClient {
     this.options = { serviceParameters: { Authorization: `Bearer ${key}` } };
   }
 
-  static async connect(url: string, transport: Transport, key: string): Promise<DemoClient> {
-    const transports = [new GrpcTransportFactory(), new JsonRpcTransportFactory(), new RestTransportFactory()];
+  static async connect({ url, grpcAddress }: NodeAddress, transport: Transport, key: string): Promise<DemoClient> {
+    const grpcChannelCredentials = url.startsWith('https:') ? credentials.createSsl() : credentials.createInsecure();
+    const transports = [
+      new GrpcTransportFactory({ grpcChannelCredentials }),
+      new JsonRpcTransportFactory(),
+      new RestTransportFactory(),
+    ];
     const factory = new ClientFactory({ transports, preferredTransports: [transport] });
-    return new DemoClient(await factory.createFromUrl(url), key);
+    const card = await new DefaultAgentCardResolver().resolve(url);
+    // A card may advertise a load balancer, and the demo is about which node is asked.
+    for (const served of card.supportedInterfaces) served.url = served.protocolBinding === 'GRPC' ? grpcAddress : url;
+    return new DemoClient(await factory.createFromAgentCard(card), key);
   }
 
   async send(text: string, taskId?: string, returnImmediately = false): Promise<Task> {

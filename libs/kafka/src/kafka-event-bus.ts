@@ -90,6 +90,7 @@ export class KafkaEventBus implements EventBus {
           if (run) listener.receive(run);
           else this.log.warn({ taskId }, 'Dropped a malformed Kafka record');
         },
+        lagged: (seconds) => listener.lagged(seconds),
         broken: fail,
       };
       this.endSession = fail;

@@ -34,6 +34,7 @@ export interface SessionEvents {
   /** From here on, no record is missed. */
   positioned(): void;
   record(key: string, value: Buffer | null): void;
+  lagged(seconds: number): void;
   broken(error: unknown): void;
 }
 
@@ -86,6 +87,8 @@ export class KafkaSession {
       autoCommit: false,
       eachBatch: ({ batch }) => {
         for (const { key, value } of batch.messages) events.record(key?.toString() ?? '', value);
+        const [oldest] = batch.messages;
+        if (oldest) events.lagged((Date.now() - Number(oldest.timestamp)) / 1000);
         return Promise.resolve();
       },
     });

@@ -37,6 +37,10 @@ export class Child {
     });
   }
 
+  get pid(): number {
+    return this.process.pid ?? 0;
+  }
+
   onLine(listener: (line: string) => void): void {
     this.output.on('line', listener);
   }

@@ -1,5 +1,5 @@
 export * from './child.js';
-export { freePort } from './free-port.js';
+export * from './free-port.js';
 export { kafkaClassPath, missingForKafka } from './kafka-jars.js';
 export * from './local-kafka.js';
 export * from './local-postgres.js';

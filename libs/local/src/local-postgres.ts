@@ -1,6 +1,7 @@
 import type { SpawnOptions } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chown, cp, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { chown, cp, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Child } from './child.js';
@@ -10,10 +11,17 @@ import { installedBinaries, packagedBinaries } from './postgres-binaries.js';
 /** PostgreSQL refuses to run as root. */
 const NOBODY = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
 
-/** A private PostgreSQL server on loopback, in a temporary folder, behind a password of its own. */
+export interface LocalPostgresOptions {
+  /** By default the machine's own server is used, where it has one. */
+  readonly packaged?: boolean;
+  /** A folder whose data is used again by the next start. By default it is a temporary one. */
+  readonly keepIn?: string;
+}
+
+/** A private PostgreSQL server on loopback, behind a password of its own. */
 export class LocalPostgres {
   private server: Child | undefined;
-  private readonly password = randomBytes(18).toString('hex');
+  private password = randomBytes(18).toString('hex');
 
   private constructor(
     private readonly folder: string,
@@ -21,17 +29,17 @@ export class LocalPostgres {
     readonly port: number,
   ) {}
 
-  /** Uses the machine's own server where it has one, unless `packaged`. */
-  static async start({ packaged = false } = {}): Promise<LocalPostgres> {
+  static async start({ packaged = false, keepIn }: LocalPostgresOptions = {}): Promise<LocalPostgres> {
     const installed = packaged ? undefined : installedBinaries();
-    const folder = await mkdtemp(join(tmpdir(), 'a2a-postgres-'));
+    const folder = keepIn ?? (await mkdtemp(join(tmpdir(), 'a2a-postgres-')));
+    await mkdir(folder, { recursive: true, mode: 0o700 });
     const postgres = new LocalPostgres(folder, installed ?? (await reachablePackage(folder)), await freePort());
     try {
-      await postgres.initialize();
+      await postgres.initialize(keepIn !== undefined);
       await postgres.resume();
       return postgres;
     } catch (error) {
-      await postgres.remove();
+      await (keepIn ? postgres.crash() : postgres.remove());
       throw error;
     }
   }
@@ -40,16 +48,20 @@ export class LocalPostgres {
     return `postgres://a2a:${this.password}@127.0.0.1:${this.port}/${database}`;
   }
 
-  async resume(): Promise<void> {
+  async resume(extraArgs: readonly string[] = []): Promise<void> {
     const settings = [
       'listen_addresses=127.0.0.1',
       `port=${this.port}`,
       'unix_socket_directories=',
       'max_connections=400',
     ];
-    const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting])];
+    const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting]), ...extraArgs];
     this.server = new Child(join(this.binaries, 'postgres'), args, this.spawnOptions, 'SIGQUIT');
     await this.server.lineWith('ready to accept connections');
+  }
+
+  async stop(): Promise<void> {
+    await this.server?.stop('SIGINT');
   }
 
   /** Stops with no checkpoint, so the next start recovers from the write-ahead log. */
@@ -62,25 +74,25 @@ export class LocalPostgres {
     await rm(this.folder, { recursive: true, force: true });
   }
 
+  /** In a process group of its own, so that Ctrl-C stops it only when its users are done with it. */
   private get spawnOptions(): SpawnOptions {
-    return { ...NOBODY, cwd: this.folder, env: { PATH: process.env.PATH, LC_ALL: 'C' } };
+    return { ...NOBODY, cwd: this.folder, env: { PATH: process.env.PATH, LC_ALL: 'C' }, detached: true };
   }
 
-  private async initialize(): Promise<void> {
+  private async initialize(isKept: boolean): Promise<void> {
     const passwordFile = join(this.folder, 'password');
+    if (existsSync(join(this.folder, 'data', 'PG_VERSION'))) {
+      this.password = await readFile(passwordFile, 'utf8');
+      return;
+    }
     await writeFile(passwordFile, this.password, { mode: 0o600 });
     if (NOBODY) for (const path of [this.folder, passwordFile]) await chown(path, NOBODY.uid, NOBODY.gid);
-    const args = [
-      '-D',
-      'data',
-      '-U',
-      'a2a',
-      '--pwfile=password',
-      '--auth=scram-sha-256',
-      '--encoding=UTF8',
-      '--no-sync',
-    ];
-    await new Child(join(this.binaries, 'initdb'), args, this.spawnOptions).succeeded();
+    const args = ['-D', 'data', '-U', 'a2a', '--pwfile=password', '--auth=scram-sha-256', '--encoding=UTF8'];
+    await new Child(
+      join(this.binaries, 'initdb'),
+      isKept ? args : [...args, '--no-sync'],
+      this.spawnOptions,
+    ).succeeded();
   }
 }
 
@@ -88,6 +100,7 @@ export class LocalPostgres {
 async function reachablePackage(folder: string): Promise<string> {
   const binaries = packagedBinaries();
   if (!NOBODY) return binaries;
-  await cp(dirname(binaries), join(folder, 'server'), { recursive: true, verbatimSymlinks: true });
-  return join(folder, 'server', 'bin');
+  const copy = join(folder, 'server');
+  if (!existsSync(copy)) await cp(dirname(binaries), copy, { recursive: true, verbatimSymlinks: true });
+  return join(copy, 'bin');
 }

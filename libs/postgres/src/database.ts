@@ -1,11 +1,19 @@
 import { DataSource, type DataSourceOptions } from 'typeorm';
-import type { DeliveryStore, DutyStore, PushNotificationConfigStore, TaskStore, Transactions } from '@a2a/runtime';
+import type {
+  DeliveryStore,
+  DutyStore,
+  PushNotificationConfigStore,
+  RetentionStore,
+  TaskStore,
+  Transactions,
+} from '@a2a/runtime';
 import { ConnectionPool, poolConfig } from './connection-pool.js';
 import { PushConfigEntity, TaskEntity } from './entities.js';
-import { migrate } from './migrations/migrate.js';
+import { migrate, refuseNewerSchema, schemaStatus } from './migrations/migrate.js';
 import { PostgresDeliveryStore } from './postgres-delivery-store.js';
 import { PostgresDutyStore } from './postgres-duty-store.js';
 import { PostgresPushConfigStore } from './postgres-push-config-store.js';
+import { PostgresRetentionStore } from './postgres-retention-store.js';
 import { PostgresTaskStore } from './postgres-task-store.js';
 import { PostgresTransactions } from './postgres-transactions.js';
 
@@ -21,6 +29,8 @@ export interface DatabaseOptions {
   readonly poolSize: number;
   /** The agent's own, for `ctx.transaction`. */
   readonly entities?: Entities;
+  /** True by default. */
+  readonly autoMigrate?: boolean;
 }
 
 export interface Database {
@@ -28,17 +38,19 @@ export interface Database {
   readonly duties: DutyStore;
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly deliveries: DeliveryStore;
+  readonly retention: RetentionStore;
   readonly transactions: Transactions;
   readonly close: () => Promise<void>;
 }
 
 /** Migrates, then opens separate pools so that neither readers nor agents can starve commits or the lease. */
-export async function openDatabase({ url, leaseMs, poolSize, entities = [] }: DatabaseOptions): Promise<Database> {
-  await migrate(url);
+export async function openDatabase(options: DatabaseOptions): Promise<Database> {
+  const { url, leaseMs, poolSize, entities = [], autoMigrate = true } = options;
+  await (autoMigrate ? migrate(url) : requireCurrentSchema(url));
   const writer = new ConnectionPool(url, 1, WRITE_SILENCE_MS);
   const lease = new ConnectionPool(url, 1, leaseMs / 4);
   const readers = new ConnectionPool(url, poolSize, READ_SILENCE_MS);
-  const webhooks = new ConnectionPool(url, Math.ceil(poolSize / 2), READ_SILENCE_MS);
+  const background = new ConnectionPool(url, Math.ceil(poolSize / 2), WRITE_SILENCE_MS);
   const queries = dataSource(url, [TaskEntity, PushConfigEntity], poolSize, READ_SILENCE_MS);
   const agents = dataSource(url, entities, poolSize, leaseMs);
   const close = async (): Promise<void> => {
@@ -47,7 +59,7 @@ export async function openDatabase({ url, leaseMs, poolSize, entities = [] }: Da
       writer.end(),
       lease.end(),
       readers.end(),
-      webhooks.end(),
+      background.end(),
       ...sources.map((source) => source.destroy()),
     ]);
   };
@@ -62,10 +74,18 @@ export async function openDatabase({ url, leaseMs, poolSize, entities = [] }: Da
     store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity)),
     duties: new PostgresDutyStore(lease, readers, leaseMs),
     pushConfigStore: new PostgresPushConfigStore(readers, queries.getRepository(PushConfigEntity)),
-    deliveries: new PostgresDeliveryStore(webhooks),
+    deliveries: new PostgresDeliveryStore(background),
+    retention: new PostgresRetentionStore(background),
     transactions: new PostgresTransactions(agents, Math.floor(leaseMs / 2)),
     close,
   };
+}
+
+async function requireCurrentSchema(url: string): Promise<void> {
+  const status = await schemaStatus(url);
+  refuseNewerSchema(status);
+  if (status.pending.length > 0)
+    throw new Error(`Its schema lacks ${status.pending.join(', ')}: run "a2a-cluster db upgrade"`);
 }
 
 function dataSource(url: string, entities: Entities, poolSize: number, silenceMs: number): DataSource {

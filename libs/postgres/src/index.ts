@@ -1,1 +1,2 @@
 export * from './database.js';
+export { migrate, migrationScript, type SchemaStatus, schemaStatus } from './migrations/migrate.js';

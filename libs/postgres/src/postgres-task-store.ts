@@ -40,9 +40,9 @@ export class PostgresTaskStore implements TaskStore {
     return this.readers.query<TaskHead>(SQL.findHeads, [taskIds.filter((id) => isUuid(id))]);
   }
 
-  async findByReceipt(receipt: string): Promise<TaskHead | undefined> {
+  async findReceipt(receipt: string): Promise<string | undefined> {
     const [found] = await this.readers.query<{ taskId: string }>(SQL.findReceipt, [receipt]);
-    return found && (await this.findHeads([found.taskId]))[0];
+    return found?.taskId;
   }
 
   async claimContext(tenant: string, contextId: string, owner: string): Promise<string> {

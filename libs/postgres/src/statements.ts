@@ -25,9 +25,17 @@ export const SQL = {
   renewLease: readSql('sql/renew-lease'),
 } as const;
 
+export const RETENTION_SQL = {
+  deleteTasks: readSql('sql/retention/delete-tasks'),
+  findUnpruned: readSql('sql/retention/find-unpruned'),
+  isKeeper: readSql('sql/retention/is-keeper'),
+  pruneLogs: readSql('sql/retention/prune-logs'),
+} as const;
+
 export const PUSH_SQL = {
   beginRequest: readSql('sql/push/begin-request'),
   claimDeliveries: readSql('sql/push/claim-deliveries'),
+  countBacklog: readSql('sql/push/count-backlog'),
   deleteConfig: readSql('sql/push/delete-config'),
   expireDeadLetters: readSql('sql/push/expire-dead-letters'),
   failDelivery: readSql('sql/push/fail-delivery'),

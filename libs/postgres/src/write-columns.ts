@@ -24,6 +24,7 @@ const COLUMNS: readonly ((write: TaskWrite) => unknown)[] = [
   ({ pushConfig }): unknown => pushConfig && JSON.stringify(pushConfig.caller),
   ({ pushConfig }): unknown => pushConfig && callerKey(pushConfig.caller),
   ({ pushConfig }): unknown => pushConfig?.receiver,
+  ({ change }): unknown => change.traceparent,
 ];
 
 export interface WriteRow {

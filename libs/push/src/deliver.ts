@@ -1,14 +1,17 @@
+import { SpanKind } from '@opentelemetry/api';
 import { A2aError, type LogEvent } from '@a2a/protocol';
 import {
   type Caller,
   type Delivery,
   type DeliveryStore,
   type Logger,
+  type Metrics,
   openPushConfig,
   type SealedPushConfig,
   type SecretCipher,
   type TaskRef,
   type TaskStore,
+  TraceSpan,
 } from '@a2a/runtime';
 import { nextRequest, type RangeRequest } from './next-request.js';
 import type { WebhookClient, WebhookFailure } from './webhook-client.js';
@@ -28,6 +31,7 @@ export interface DeliveryServices {
   readonly pushRetryMs: number;
   readonly pushMaxAttempts: number;
   readonly log: Logger;
+  readonly metrics: Metrics;
 }
 
 /** Sends what one claimed config is owed, in order, until it has all, fails, or has had its turn. */
@@ -57,7 +61,11 @@ export async function deliver(
       // The last thing before each request, so that a config which was deleted gets no more.
       const config = await deliveries.beginRequest(delivery, delivered, request.last);
       if (!config) return;
-      const failure = await post(config, request, services);
+      const attributes = { 'a2a.task.id': delivery.task.id, 'a2a.event.id': request.eventId };
+      const span = TraceSpan.start('a2a webhook', { traceparent: delivery.traceparent }, attributes, SpanKind.CLIENT);
+      const failure = await post(config, { ...request, traceparent: span.headers.traceparent }, services);
+      span.end(failure?.error);
+      services.metrics.webhook(failure ? 'failed' : 'accepted');
       if (failure) return recordFailure(delivery, failure, failures + 1, services);
       [failures, rangeEnd] = [0, undefined];
     }

@@ -9,6 +9,7 @@ export interface WebhookRequest {
   /** The same on every repeat of this request. */
   readonly eventId: string;
   readonly body: string;
+  readonly traceparent?: string | undefined;
 }
 
 /** Its text is stored and logged, so it never holds the URL, a header or the receiver's words. */
@@ -48,7 +49,7 @@ export class WebhookClient {
 
   private async exchange(
     config: PushConfig,
-    { eventId, body }: WebhookRequest,
+    { eventId, body, traceparent }: WebhookRequest,
     signal: AbortSignal,
   ): Promise<http.IncomingMessage> {
     const url = new URL(config.url);
@@ -64,6 +65,7 @@ export class WebhookClient {
     const headers = {
       'content-type': 'application/a2a+json',
       'x-a2a-event-id': eventId,
+      ...(traceparent && { traceparent }),
       ...(config.token && { 'x-a2a-notification-token': config.token }),
       ...(scheme && credentials && { authorization: `${scheme} ${credentials}` }),
     };

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { AgentExecutor } from './agent/agent.js';
 import { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
+import { housekeeper } from './cluster/housekeeper.js';
 import { Lease } from './cluster/lease.js';
 import { Scheduler } from './cluster/scheduler.js';
 import { Authentication } from './gate/authentication.js';
@@ -14,17 +15,17 @@ import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from '
 import type { DutyStore } from './ports/duty-store.js';
 import type { EventBus } from './ports/event-bus.js';
 import type { Logger } from './ports/logger.js';
+import type { Metrics } from './ports/metrics.js';
 import type { PushNotificationConfigStore, SecretCipher, WebhookPolicy } from './ports/push-config-store.js';
+import type { RetentionStore } from './ports/retention-store.js';
 import type { TaskStore } from './ports/task-store.js';
 import type { Transactions } from './ports/transactions.js';
 import { PushConfigs } from './requests/push-configs.js';
 import { RequestHandler } from './requests/request-handler.js';
 import type { RuntimeSettings } from './settings.js';
-import { Repeater } from './timing/repeater.js';
+import type { Repeater } from './timing/repeater.js';
 import type { EmitScope } from './turns/emit-scope.js';
 import { TurnHost } from './turns/turn-host.js';
-
-const HOUSEKEEPING_MS = 60_000;
 
 export interface RuntimeParts {
   readonly settings: RuntimeSettings;
@@ -34,6 +35,8 @@ export interface RuntimeParts {
   readonly authorization: TaskAuthorizationProvider | undefined;
   readonly store: TaskStore;
   readonly duties: DutyStore;
+  readonly retention: RetentionStore;
+  readonly metrics: Metrics;
   readonly transactions: Transactions;
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly cipher: SecretCipher | undefined;
@@ -48,12 +51,15 @@ export interface RuntimeStatus extends ReplicationStatus {
   readonly ready: boolean;
   readonly draining: boolean;
   readonly database: 'up' | 'down';
+  readonly turns: number;
+  readonly streams: number;
 }
 
 /** One node's engine, put together from its ports. */
 export class Runtime {
   readonly gateway: Gateway;
   private readonly gate: AuthorizationGate;
+  private readonly limits: CallerLimits;
   private readonly replicator: Replicator;
   private readonly commits: GroupCommit;
   private readonly subscriptions: Subscriptions;
@@ -63,32 +69,33 @@ export class Runtime {
   private readonly housekeeper: Repeater;
 
   constructor(private readonly parts: RuntimeParts) {
-    const { settings, store, duties, transactions, cipher, addresses, log } = parts;
-    const authentication = new Authentication(parts.authenticators, settings.authorizationTimeoutMs, log);
+    const { settings, store, duties, transactions, cipher, addresses, log, metrics } = parts;
+    const authentication = new Authentication(parts.authenticators, settings.authorizationTimeoutMs, parts);
     const features = { push: cipher !== undefined, securitySchemes: authentication.securitySchemes, addresses };
     const agents = new Map(
       Array.from(parts.executors, ([tenant, executor]) => [tenant, new HostedAgent(tenant, executor, features)]),
     );
 
-    const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, log));
-    const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator)));
+    const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, parts));
+    const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator), metrics));
     const scopes = new AsyncLocalStorage<EmitScope>();
-    const services = { ...settings, store, duties, transactions, replicator, commits, scopes, log };
+    const services = { ...settings, store, duties, transactions, replicator, commits, scopes, log, metrics };
     const host = (this.host = new TurnHost(services));
     const scheduler = (this.scheduler = new Scheduler({ ...services, host, agents }));
     const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
     this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, log);
-    this.housekeeper = new Repeater(
-      () => this.keepHouse(),
-      () => HOUSEKEEPING_MS,
-      log,
-    );
+    this.housekeeper = housekeeper({ ...services, retention: parts.retention });
 
     const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher, parts.webhookPolicy);
     const handler = new RequestHandler({ ...services, scheduler, subscriptions, pushConfigs });
-    const gate = (this.gate = new AuthorizationGate(parts.authorization, store, settings.authorizationTimeoutMs, log));
-    const limits = new CallerLimits(settings);
-    this.gateway = new Gateway({ agents, authentication, gate, limits, handler, settings, log });
+    const gate = (this.gate = new AuthorizationGate(
+      parts.authorization,
+      store,
+      settings.authorizationTimeoutMs,
+      parts,
+    ));
+    const limits = (this.limits = new CallerLimits(settings));
+    this.gateway = new Gateway({ agents, authentication, gate, limits, handler, settings, log, metrics });
   }
 
   get status(): RuntimeStatus {
@@ -100,6 +107,8 @@ export class Runtime {
       ready: isCurrent && !draining,
       draining,
       database,
+      turns: this.host.running,
+      streams: this.limits.allStreams,
       ...this.replicator.status,
     };
   }
@@ -129,9 +138,5 @@ export class Runtime {
   async stop(): Promise<void> {
     await this.commits.stop();
     await Promise.all([this.lease.end(), this.housekeeper.stop(), this.replicator.stop()]);
-  }
-
-  private async keepHouse(): Promise<void> {
-    if (await this.parts.duties.forgetExpired()) this.housekeeper.wake();
   }
 }

@@ -4,12 +4,14 @@ export interface RuntimeSettings {
   readonly pollMs: number;
   readonly leaseMs: number;
   readonly drainMs: number;
-  readonly turnTimeoutMs: number | undefined;
+  readonly turnTimeoutMs?: number | undefined;
   readonly maxAttempts: number;
   readonly maxTurns: number;
   readonly maxQueuedTurns: number;
   readonly authorizationTimeoutMs: number;
   readonly deduplicate: boolean;
+  readonly logRetentionMs: number;
+  readonly taskRetentionMs?: number | undefined;
   readonly recheckMs: number;
   readonly maxTaskBytes: number;
   readonly maxStreamMs: number;

@@ -1,10 +1,28 @@
 import { Controller, Get, Inject, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { Runtime, type RuntimeStatus } from '@a2a/runtime';
+import type { Database } from '@a2a/postgres';
+import type { Runtime, RuntimeStatus } from '@a2a/runtime';
+import type { Backlogs, PrometheusMetrics } from '@a2a/telemetry';
+
+export const ADMIN_PARTS = Symbol('admin parts');
+
+export interface AdminParts {
+  readonly runtime: Runtime;
+  readonly database: Database;
+  readonly metrics: PrometheusMetrics;
+}
+
+export async function backlogsOf({ duties, deliveries }: Database): Promise<Backlogs> {
+  const [queuedTurns, { waiting, dead }] = await Promise.all([
+    duties.countQueued(1_000_000),
+    deliveries.countBacklog(),
+  ]);
+  return { queuedTurns, waitingWebhooks: waiting, deadLetters: dead };
+}
 
 @Controller()
 export class AdminController {
-  constructor(@Inject(Runtime) private readonly runtime: Runtime) {}
+  constructor(@Inject(ADMIN_PARTS) private readonly parts: AdminParts) {}
 
   /** Depends on nothing: restarting a node cures neither PostgreSQL nor Kafka. */
   @Get('healthz')
@@ -14,8 +32,16 @@ export class AdminController {
 
   @Get('readyz')
   readiness(@Res({ passthrough: true }) reply: FastifyReply): RuntimeStatus {
-    const { status } = this.runtime;
+    const { status } = this.parts.runtime;
     reply.statusCode = status.ready ? 200 : 503;
     return status;
+  }
+
+  @Get('metrics')
+  async metrics(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
+    const { runtime, database, metrics } = this.parts;
+    const backlogs = runtime.status.database === 'up' ? await backlogsOf(database).catch(() => undefined) : undefined;
+    void reply.type(metrics.contentType);
+    return metrics.render(runtime.status, backlogs);
   }
 }

@@ -5,18 +5,16 @@ import { AddressPolicy, WebhookClient, WebhookDispatcher } from '@a2a/push';
 import {
   type AgentExecutor,
   type Authenticator,
-  type Logger,
-  POLL_MS_WITHOUT_KAFKA,
   type PublicAddresses,
   Runtime,
   type TaskAuthorizationProvider,
+  type Telemetry,
 } from '@a2a/runtime';
 import { authenticatorsOf, NO_AUTHENTICATOR } from './authenticators.js';
 import { kafkaConnection } from './secure-connections.js';
 import type { Settings } from './settings/schema.js';
 import { cipherOf } from './storage.js';
 
-const POLL_MS_WITH_KAFKA = 1000;
 const NO_PROVIDER =
   'No TaskAuthorizationProvider, so every request is denied: set the "authorization" option, for example to OwnerAuthorization';
 
@@ -36,7 +34,7 @@ export function assemble(
   { executors, authorization, authenticators: own }: UserParts,
   database: Database,
   addresses: () => PublicAddresses,
-  log: Logger,
+  { log, metrics }: Telemetry,
 ): { runtime: Runtime; webhooks: WebhookDispatcher | undefined } {
   const authenticators = authenticatorsOf(settings, own, log);
   if (authenticators.length === 0) log.error({}, NO_AUTHENTICATOR);
@@ -45,12 +43,13 @@ export function assemble(
   const groupId = (): string => `a2a-${settings.nodeId}-${randomSuffix()}`;
   const bus =
     settings.kafkaBrokers.length > 0 ? new KafkaEventBus({ ...kafkaConnection(settings), groupId }, log) : undefined;
-  const pollMs = settings.pollMs ?? (bus ? POLL_MS_WITH_KAFKA : POLL_MS_WITHOUT_KAFKA);
+
   const cipher = cipherOf(settings);
   const webhookPolicy = new AddressPolicy(settings.pushAllow);
   const runtime = new Runtime({
     ...database,
-    settings: { ...settings, pollMs, turnTimeoutMs: settings.turnTimeoutMs },
+    settings,
+    metrics,
     executors,
     authenticators,
     authorization,
@@ -69,6 +68,7 @@ export function assemble(
     client: new WebhookClient(webhookPolicy, settings.pushTimeoutMs),
     confirmAccess: (caller, task) => runtime.confirmWebhookAccess(caller, task),
     tenants: [...executors.keys()],
+    metrics,
     log,
   });
   return { runtime, webhooks };

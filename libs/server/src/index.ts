@@ -1,4 +1,7 @@
 export { hasAuthenticator, NO_AUTHENTICATOR } from './authenticators.js';
+export { type Check, runChecks } from './doctor/checks.js';
+export { type EffectiveSetting, effectiveSettings } from './doctor/effective-settings.js';
 export * from './public.js';
 export { withPushAdmin } from './push-admin.js';
 export { readSettings } from './settings/settings.js';
+export { schemaAdmin } from './storage.js';

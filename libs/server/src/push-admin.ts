@@ -9,7 +9,7 @@ export interface PushAdmin extends Pick<DeliveryStore, 'listDeadLetters' | 'retr
 
 /** What an operator can do to webhooks, through the database alone. */
 export async function withPushAdmin<T>(settings: Settings, use: (admin: PushAdmin) => Promise<T>): Promise<T> {
-  const { deliveries, close } = await connect(settings);
+  const { deliveries, close } = await connect({ ...settings, autoMigrate: false });
   try {
     return await use({
       listDeadLetters: (limit) => deliveries.listDeadLetters(limit),

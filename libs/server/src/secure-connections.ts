@@ -2,8 +2,9 @@ import type { KafkaBusOptions } from '@a2a/kafka';
 import type { ServerTls } from '@a2a/transport';
 import type { Settings } from './settings/schema.js';
 
-export function isLoopback(host: string): boolean {
-  return /^(?:localhost|127\.\d+\.\d+\.\d+|::1|\[::1\])$/i.test(host);
+/** `address` is a host, with or without a port. */
+export function isLoopback(address: string): boolean {
+  return address === '::1' || /^(?:localhost|127\.\d+\.\d+\.\d+|\[::1\])(?:$|:\d+$)/i.test(address);
 }
 
 export function serverTls({
@@ -24,7 +25,6 @@ export function secureDatabaseUrl(url: string, environment: NodeJS.ProcessEnv): 
   return `${url}${url.includes('?') ? '&' : '?'}sslmode=verify-full`;
 }
 
-/** Likewise for brokers on another machine. */
 export function kafkaConnection(settings: Settings): Omit<KafkaBusOptions, 'groupId'> {
   const { kafkaBrokers: brokers, kafkaCaFile: ca, kafkaCertFile: cert, kafkaKeyFile: key } = settings;
   const {
@@ -32,12 +32,11 @@ export function kafkaConnection(settings: Settings): Omit<KafkaBusOptions, 'grou
     kafkaSaslUsername: username = '',
     kafkaSaslPassword: password = '',
   } = settings;
-  const isLocal = brokers.every((broker) => isLoopback(broker.replace(/:\d+$/, '')));
-  const usesTls = settings.kafkaTls ?? (!isLocal || ca !== undefined || cert !== undefined);
+
   return {
     brokers,
     topic: settings.kafkaTopic,
-    tls: usesTls ? { ca, cert, key } : undefined,
+    tls: settings.kafkaTls ? { ca, cert, key } : undefined,
     sasl: mechanism && { mechanism, username, password },
   };
 }

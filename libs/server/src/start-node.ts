@@ -1,8 +1,9 @@
 import type { Entities } from '@a2a/postgres';
-import { type Logger, Runtime } from '@a2a/runtime';
+import type { Logger } from '@a2a/runtime';
+import { PrometheusMetrics } from '@a2a/telemetry';
 import { createHttpApp, listenA2a, listenHttp } from '@a2a/transport';
 import { advertisedAddresses, localAddresses, type NodeAddresses, type Ports } from './addresses.js';
-import { AdminController } from './admin.controller.js';
+import { ADMIN_PARTS, AdminController } from './admin.controller.js';
 import { assemble, randomSuffix, type UserParts } from './assemble.js';
 import { defaultLogger } from './logger.js';
 import { serverTls } from './secure-connections.js';
@@ -33,12 +34,13 @@ export async function startNode(settings: Settings, parts: NodeParts): Promise<R
     const database = await connect(settings, parts.entities);
     closers.push(database.close);
     let ports: Ports = settings;
+    const metrics = new PrometheusMetrics();
     const { runtime, webhooks } = assemble(
       { ...settings, nodeId },
       parts,
       database,
       () => advertisedAddresses(settings, ports),
-      log,
+      { log, metrics },
     );
     closers.push(() => runtime.stop());
     await runtime.start();
@@ -47,7 +49,7 @@ export async function startNode(settings: Settings, parts: NodeParts): Promise<R
     const a2a = await listenA2a(runtime.gateway, settings, tls);
     closers.push(a2a.close);
     ports = { ...ports, httpPort: a2a.port, grpcPort: a2a.grpcPort };
-    const providers = [{ provide: Runtime, useValue: runtime }];
+    const providers = [{ provide: ADMIN_PARTS, useValue: { runtime, database, metrics } }];
     const admin = await listenHttp(
       await createHttpApp({ controllers: [AdminController], providers }, tls),
       settings.host,

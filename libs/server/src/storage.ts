@@ -1,16 +1,44 @@
-import { type Database, type Entities, openDatabase } from '@a2a/postgres';
+import {
+  type Database,
+  type Entities,
+  migrate,
+  migrationScript,
+  openDatabase,
+  type SchemaStatus,
+  schemaStatus,
+} from '@a2a/postgres';
 import { messageOf } from '@a2a/protocol';
 import { AesGcmCipher } from '@a2a/push';
 import { secureDatabaseUrl } from './secure-connections.js';
 import type { Settings } from './settings/schema.js';
 
-export async function connect(
-  { databaseUrl, leaseMs, databasePoolSize }: Settings,
-  entities?: Entities,
-): Promise<Database> {
+export interface SchemaAdmin {
+  status(): Promise<SchemaStatus>;
+  /** Gives the migrations that it applied. */
+  upgrade(): Promise<readonly string[]>;
+  script(): Promise<string>;
+}
+
+export function connect(settings: Settings, entities?: Entities): Promise<Database> {
+  const { leaseMs, databasePoolSize: poolSize, autoMigrate } = settings;
+  return withDatabaseUrl(settings, (url) => openDatabase({ url, leaseMs, poolSize, entities, autoMigrate }));
+}
+
+export function schemaAdmin(settings: Settings): SchemaAdmin {
+  return {
+    status: () => withDatabaseUrl(settings, schemaStatus),
+    upgrade: () => withDatabaseUrl(settings, migrate),
+    script: () => withDatabaseUrl(settings, migrationScript),
+  };
+}
+
+export function cipherOf({ encryptionKeys: [sealing, ...older] }: Settings): AesGcmCipher | undefined {
+  return sealing && new AesGcmCipher([sealing, ...older]);
+}
+
+async function withDatabaseUrl<T>({ databaseUrl }: Settings, use: (url: string) => Promise<T>): Promise<T> {
   try {
-    const url = secureDatabaseUrl(databaseUrl, process.env);
-    return await openDatabase({ url, leaseMs, poolSize: databasePoolSize, entities });
+    return await use(secureDatabaseUrl(databaseUrl, process.env));
   } catch (error) {
     const cause = messageOf(error);
     const advice = /SSL|certificate/.test(cause)
@@ -19,8 +47,4 @@ export async function connect(
     // eslint-disable-next-line preserve-caught-error -- the error for a malformed URL holds its password
     throw new Error(`Cannot use the database at A2A_DATABASE_URL: ${cause}${advice}`);
   }
-}
-
-export function cipherOf({ encryptionKeys: [sealing, ...older] }: Settings): AesGcmCipher | undefined {
-  return sealing && new AesGcmCipher([sealing, ...older]);
 }

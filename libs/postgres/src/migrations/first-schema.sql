@@ -8,12 +8,18 @@ CREATE TABLE a2a.tasks (
   message_bytes int NOT NULL DEFAULT 0,
   hidden bool NOT NULL,
   push_due bool NOT NULL DEFAULT false,
+  finished bool NOT NULL GENERATED ALWAYS AS (
+    state IN ('TASK_STATE_COMPLETED', 'TASK_STATE_FAILED', 'TASK_STATE_CANCELED', 'TASK_STATE_REJECTED')
+  ) STORED,
+  -- The log has been replaced by one snapshot.
+  pruned bool NOT NULL DEFAULT false,
   tenant text COLLATE "C" NOT NULL,
   owner text COLLATE "C" NOT NULL,
   context_id text COLLATE "C" NOT NULL,
   state text COLLATE "C" NOT NULL,
   duty text COLLATE "C" CHECK (duty IN ('turn', 'cleanup')),
   lease text COLLATE "C",
+  traceparent text NOT NULL DEFAULT '',
   -- On this row, whose lock every writer takes, so that the limit on configs is exact and no event is missed.
   push_config_ids text[] NOT NULL DEFAULT '{}'
 ) WITH (fillfactor = 85); -- An append changes only numbers, so with room on the page it touches no index.
@@ -21,6 +27,7 @@ CREATE TABLE a2a.tasks (
 CREATE INDEX tasks_by_owner ON a2a.tasks (tenant, owner, status_at, id) WHERE NOT hidden;
 CREATE INDEX tasks_by_context ON a2a.tasks (context_id) WHERE NOT hidden;
 CREATE INDEX tasks_with_duty ON a2a.tasks (duty_since) WHERE duty IS NOT NULL;
+CREATE INDEX tasks_finished ON a2a.tasks (pruned, hidden, status_at) WHERE finished;
 CREATE INDEX tasks_with_push_due ON a2a.tasks (id) WHERE push_due AND NOT hidden;
 
 -- A claim outlives the tasks of its context.

@@ -1,13 +1,22 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { readSql } from '../statements.js';
 
-/** TypeORM orders migrations by the timestamp that ends their name. */
-function sqlMigration(name: string, file: string): new () => MigrationInterface {
+export interface Migration {
+  /** TypeORM orders migrations by the timestamp that ends their name. */
+  readonly name: string;
+  readonly sql: string;
+}
+
+export const MIGRATIONS: readonly Migration[] = [
+  { name: 'FirstSchema1798675200000', sql: readSql('migrations/first-schema') },
+];
+
+export function forTypeOrm({ name, sql }: Migration): new () => MigrationInterface {
   return class implements MigrationInterface {
     readonly name = name;
 
     async up(runner: QueryRunner): Promise<void> {
-      await runner.query(readSql(`migrations/${file}`));
+      await runner.query(sql);
     }
 
     down(): Promise<void> {
@@ -15,5 +24,3 @@ function sqlMigration(name: string, file: string): new () => MigrationInterface 
     }
   };
 }
-
-export const MIGRATIONS = [sqlMigration('FirstSchema1798675200000', 'first-schema')];

@@ -6,15 +6,15 @@ WITH write AS (
   FROM unnest(
     $1::uuid[], $2::uuid[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::int[],
     $10::text[], $11::bool[], $12::text[], $13::timestamptz[], $14::bool[], $15::text[], $16::text[], $17::text[],
-    $18::text[], $19::bytea[], $20::text[], $21::text[], $22::text[]
+    $18::text[], $19::bytea[], $20::text[], $21::text[], $22::text[], $23::text[]
   ) AS w (
     id, task_id, expected_version, expected_lease, tenant, owner, context_id, lines, count,
     notes, artifacts_only, state, status_at, hidden, duty, lease, receipt,
-    push_id, push_sealed, push_caller, push_caller_key, push_receiver
+    push_id, push_sealed, push_caller, push_caller_key, push_receiver, traceparent
   )
 ),
 locked AS (
-  SELECT id, version, state, lease FROM a2a.tasks WHERE id = ANY ($2::uuid[]) ORDER BY id FOR NO KEY UPDATE
+  SELECT id, version, finished, lease FROM a2a.tasks WHERE id = ANY ($2::uuid[]) ORDER BY id FOR NO KEY UPDATE
 ),
 allowed AS (
   SELECT w.*, coalesce(t.version, 0) + w.count AS version, octet_length(w.lines) AS bytes
@@ -22,7 +22,7 @@ allowed AS (
   LEFT JOIN locked t ON t.id = w.task_id
   WHERE CASE
     WHEN w.owner IS NOT NULL THEN t.id IS NULL
-    ELSE t.state NOT IN ('TASK_STATE_COMPLETED', 'TASK_STATE_FAILED', 'TASK_STATE_CANCELED', 'TASK_STATE_REJECTED')
+    ELSE NOT t.finished
       AND (w.expected_version IS NULL OR w.expected_version = t.version)
       AND (w.expected_lease IS NULL OR w.expected_lease = t.lease)
   END
@@ -43,10 +43,10 @@ accepted AS (
 created AS (
   INSERT INTO a2a.tasks (
     id, tenant, owner, context_id, version, state, status_at, hidden, duty, duty_since, lease,
-    bytes, message_bytes, push_config_ids, push_due
+    bytes, message_bytes, push_config_ids, push_due, traceparent
   )
   SELECT task_id, tenant, owner, context_id, version, state, status_at, coalesce(hidden, false), duty, now(), lease,
-    bytes, bytes, array_remove(ARRAY[push_id], NULL), push_id IS NOT NULL
+    bytes, bytes, array_remove(ARRAY[push_id], NULL), push_id IS NOT NULL, coalesce(traceparent, '')
   FROM accepted
   WHERE owner IS NOT NULL
   ON CONFLICT (id) DO NOTHING
@@ -61,6 +61,7 @@ updated AS (
     duty = nullif(coalesce(w.duty, t.duty), 'none'),
     duty_since = CASE WHEN t.duty IS NULL THEN now() ELSE t.duty_since END,
     lease = CASE WHEN w.duty IN ('turn', 'none') THEN w.lease ELSE t.lease END,
+    traceparent = coalesce(w.traceparent, t.traceparent),
     bytes = t.bytes + w.bytes,
     message_bytes = t.message_bytes + CASE WHEN w.artifacts_only THEN 0 ELSE w.bytes END,
     push_config_ids = array_remove(t.push_config_ids, w.push_id) || array_remove(ARRAY[w.push_id], NULL),

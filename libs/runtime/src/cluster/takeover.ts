@@ -1,12 +1,14 @@
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import { failureEntry, type LogEntry, releaseEntry } from '../log/log-entry.js';
 import type { Claim } from '../ports/duty-store.js';
+import type { Metrics } from '../ports/metrics.js';
 import type { HostServices, TurnHost } from '../turns/turn-host.js';
 import { TurnPlan, withNotes } from '../turns/turn-plan.js';
 
 export interface TakeoverServices extends HostServices {
   readonly host: TurnHost;
   readonly maxAttempts: number;
+  readonly metrics: Metrics;
 }
 
 /** Does what is owed to a task that this node has claimed: runs its turn, queues it, fails it or cleans up. */
@@ -33,8 +35,10 @@ async function takeOverTurn({ taskId, version }: Claim, agent: HostedAgent, serv
   const attempt = plan.attempt + released.length;
   const terms = { expectedVersion: version, expectedLease: nodeId };
   const refusal = whyNotAgain(plan, agent, attempt, maxAttempts);
-  if (lost)
+  if (lost) {
     services.log.warn({ taskId, lostNode: lost.node, runsAgain: !refusal }, 'Taking over the turn of a lost node');
+    services.metrics.takeover(refusal ? 'failed' : 'resumed');
+  }
 
   if (refusal) {
     await commits.append(taskId, { ...terms, entries: [...released, failureEntry(plan.ids, refusal)] });

@@ -1,6 +1,6 @@
 import { MAX_ID_LENGTH, type SecurityScheme, unauthenticated, unavailable } from '@a2a/protocol';
 import type { Authenticator, Caller, Credentials, Identity } from '../ports/authorization.js';
-import type { Logger } from '../ports/logger.js';
+import type { Telemetry } from '../ports/metrics.js';
 import { withDeadline } from '../timing/deadline.js';
 
 export interface Authenticated {
@@ -16,13 +16,12 @@ export class Authentication {
   constructor(
     private readonly authenticators: readonly Authenticator[],
     private readonly timeoutMs: number,
-    private readonly log: Logger,
+    private readonly telemetry: Telemetry,
   ) {
     for (const { securitySchemes } of authenticators) Object.assign(this.securitySchemes, securitySchemes);
   }
 
-  /** `operation` is for the log, where the transport knows it without reading the request. */
-  async identify(credentials: Credentials, operation: string | undefined): Promise<Authenticated> {
+  async identify(credentials: Credentials, logFields: Record<string, unknown>): Promise<Authenticated> {
     for (const authenticator of this.authenticators) {
       const known = await this.ask(authenticator, credentials);
       if (known && known.expiresAt > Date.now()) return known;
@@ -31,7 +30,8 @@ export class Authentication {
     const reason = wasSent
       ? 'The credentials were not accepted'
       : 'Credentials are required, as the agent card describes';
-    this.log.warn({ operation, reason }, 'Denied');
+    this.telemetry.log.warn({ ...logFields, reason }, 'Denied');
+    this.telemetry.metrics.denial('authentication');
     throw unauthenticated(reason, wasSent);
   }
 
@@ -44,7 +44,7 @@ export class Authentication {
         ? { caller: callerOf(identity), expiresAt: identity.expiresAt?.getTime() ?? Infinity }
         : undefined;
     } catch (error) {
-      this.log.error({ err: error }, 'An authenticator failed');
+      this.telemetry.log.error({ err: error }, 'An authenticator failed');
       throw unavailable('The credentials could not be checked');
     }
   }

@@ -7,7 +7,7 @@ import {
   unavailable,
 } from '@a2a/protocol';
 import type { Awaitable, Caller, ListScope, TaskAuthorizationProvider, TaskRef } from '../ports/authorization.js';
-import type { Logger } from '../ports/logger.js';
+import type { Telemetry } from '../ports/metrics.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
 import { withDeadline } from '../timing/deadline.js';
 
@@ -36,6 +36,7 @@ export interface Access {
   readonly caller: Caller;
   readonly tenant: string;
   readonly operation: TaskOperation;
+  readonly traceId?: string | undefined;
 }
 
 type Rules = { [Op in TaskOperation]: (request: Requests[Op], access: Access) => Promise<Grants[Op]> };
@@ -60,7 +61,7 @@ export class AuthorizationGate {
     private readonly provider: TaskAuthorizationProvider | undefined,
     private readonly store: Pick<TaskStore, 'findHeads' | 'claimContext'>,
     private readonly timeoutMs: number,
-    private readonly log: Logger,
+    private readonly telemetry: Telemetry,
   ) {}
 
   /** Routing is not authorization, whatever the provider would say. */
@@ -161,13 +162,14 @@ export class AuthorizationGate {
       const timedOut = (): Error => new Error(`No answer within ${this.timeoutMs} ms`);
       return await withDeadline(Promise.resolve(answer), this.timeoutMs, timedOut);
     } catch (error) {
-      this.log.error({ err: error, ...fieldsOf(access) }, 'The TaskAuthorizationProvider failed');
+      this.telemetry.log.error({ err: error, ...fieldsOf(access) }, 'The TaskAuthorizationProvider failed');
       throw unavailable('Authorization could not be checked');
     }
   }
 
   private deny(access: Access, message: string, taskId?: string): A2aError {
-    this.log.warn({ ...fieldsOf(access), taskId, reason: message }, 'Denied');
+    this.telemetry.metrics.denial('authorization');
+    this.telemetry.log.warn({ ...fieldsOf(access), taskId, reason: message }, 'Denied');
     return new A2aError('PERMISSION_DENIED', message);
   }
 
@@ -181,6 +183,6 @@ function refOf({ id, tenant, owner, contextId }: TaskRef): TaskRef {
   return { id, tenant, owner, contextId };
 }
 
-function fieldsOf({ caller, tenant, operation }: Access): Record<string, string> {
-  return { caller: caller.id, tenant, operation };
+export function fieldsOf({ caller, ...fields }: Access): Record<string, unknown> {
+  return { caller: caller.id, ...fields };
 }

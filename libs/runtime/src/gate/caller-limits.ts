@@ -9,7 +9,7 @@ type Release = () => void;
 export class CallerLimits {
   private readonly requests = new Map<string, number>();
   private readonly streams = new Map<string, number>();
-  private allStreams = 0;
+  allStreams = 0;
 
   constructor(private readonly limits: Limits) {}
 

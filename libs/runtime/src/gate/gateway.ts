@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { SpanKind } from '@opentelemetry/api';
 import {
   A2aError,
   type AgentCard,
@@ -13,13 +14,14 @@ import {
 } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Credentials, TaskRef } from '../ports/authorization.js';
-import type { Logger } from '../ports/logger.js';
+import type { Telemetry } from '../ports/metrics.js';
 import { StoreUnavailable } from '../ports/task-store.js';
 import type { EventStream, Reply } from '../requests/call.js';
 import type { RequestHandler } from '../requests/request-handler.js';
 import type { RuntimeSettings } from '../settings.js';
+import { TraceSpan } from '../tracing.js';
 import type { Authenticated, Authentication } from './authentication.js';
-import type { Access, AuthorizationGate } from './authorization-gate.js';
+import { type Access, type AuthorizationGate, fieldsOf } from './authorization-gate.js';
 import type { CallerLimits } from './caller-limits.js';
 import { supervise } from './supervise.js';
 
@@ -39,14 +41,18 @@ export interface Answer {
   readonly extensions: readonly string[];
 }
 
-export interface GatewayParts {
+export interface GatewayParts extends Telemetry {
   readonly agents: ReadonlyMap<string, HostedAgent>;
   readonly authentication: Authentication;
   readonly gate: AuthorizationGate;
   readonly limits: CallerLimits;
   readonly handler: RequestHandler;
   readonly settings: Pick<RuntimeSettings, 'recheckMs' | 'maxStreamMs'>;
-  readonly log: Logger;
+}
+
+interface Observed {
+  readonly span: TraceSpan;
+  operation: TaskOperation | undefined;
 }
 
 /** All that a transport can reach: authenticate, validate, authorize, and only then handle. */
@@ -62,16 +68,47 @@ export class Gateway {
   }
 
   async call(incoming: IncomingCall): Promise<Answer> {
+    const startedAt = performance.now();
+    const parent = { traceparent: incoming.header('traceparent'), tracestate: incoming.header('tracestate') };
+    const span = TraceSpan.start('a2a request', parent, {}, SpanKind.SERVER);
+    const observed: Observed = { span, operation: incoming.operation };
+    let failure: A2aError | undefined;
+    try {
+      return await this.#admit(incoming, observed);
+    } catch (error) {
+      throw (failure = this.explain(error, span.traceId));
+    } finally {
+      const outcome = failure && (incoming.hangUp.aborted ? 'HUNG_UP' : failure.reason);
+      if (observed.operation) span.rename(`a2a ${observed.operation}`);
+      span.end(outcome);
+      this.#parts.metrics.request(observed.operation, outcome ?? 'OK', (performance.now() - startedAt) / 1000);
+    }
+  }
+
+  /** What the caller is told about an error. The text of one that was not meant for them goes to the log alone. */
+  explain(error: unknown, traceId?: string): A2aError {
+    if (error instanceof A2aError) return error;
+    if (error instanceof StoreUnavailable) return unavailable('The database is unavailable');
+    const errorId = randomUUID();
+    this.#parts.log.error({ err: error, errorId, traceId }, 'A request failed');
+    return new A2aError('INTERNAL', `Internal error. Error id: ${errorId}`);
+  }
+
+  async #admit(incoming: IncomingCall, observed: Observed): Promise<Answer> {
     const { authentication, limits } = this.#parts;
-    const known = await authentication.identify(incoming, incoming.operation);
+    const known = await authentication.identify(incoming, {
+      operation: incoming.operation,
+      traceId: observed.span.traceId,
+    });
     const releaseRequest = limits.openRequest(known.caller);
     let releaseStream: (() => void) | undefined;
     try {
       const { operation, params } = await incoming.decode();
+      observed.operation = operation;
       checkVersion(incoming.header('a2a-version'));
       const request = validateRequest(operation, params);
       if (isStreaming(operation)) releaseStream = limits.openStream(known.caller);
-      const { reply, extensions } = await this.#dispatch(operation, request, known, incoming);
+      const { reply, extensions } = await this.#dispatch(operation, request, known, incoming, observed.span);
       return { reply: 'stream' in reply ? { stream: followedBy(reply.stream, releaseStream) } : reply, extensions };
     } catch (error) {
       releaseStream?.();
@@ -81,24 +118,16 @@ export class Gateway {
     }
   }
 
-  /** What the caller is told about an error. The text of one that was not meant for them goes to the log alone. */
-  explain(error: unknown): A2aError {
-    if (error instanceof A2aError) return error;
-    if (error instanceof StoreUnavailable) return unavailable('The database is unavailable');
-    const errorId = randomUUID();
-    this.#parts.log.error({ err: error, errorId }, 'A request failed');
-    return new A2aError('INTERNAL', `Internal error. Error id: ${errorId}`);
-  }
-
   async #dispatch<Op extends TaskOperation>(
     operation: Op,
     request: Requests[Op],
     known: Authenticated,
     incoming: IncomingCall,
+    span: TraceSpan,
   ): Promise<Answer> {
     const { agents, gate, handler, settings } = this.#parts;
     const { caller, expiresAt } = known;
-    const access = { caller, tenant: request.tenant ?? '', operation };
+    const access = { caller, tenant: request.tenant ?? '', operation, traceId: span.traceId };
     gate.checkTenant(access);
     const agent = agents.get(access.tenant);
     if (!agent) throw invalidParams('tenant', 'names no agent that is served here');
@@ -110,6 +139,7 @@ export class Gateway {
       caller,
       agent,
       extensions,
+      trace: span.headers,
       hangUp: incoming.hangUp,
       lastEventId: incoming.header('last-event-id'),
       confirmRead: (task) => gate.confirmRead(task, access),
@@ -122,7 +152,7 @@ export class Gateway {
   }
 
   async #recheck(credentials: Credentials, access: Access, task: TaskRef): Promise<void> {
-    const { caller } = await this.#parts.authentication.identify(credentials, access.operation);
+    const { caller } = await this.#parts.authentication.identify(credentials, { ...fieldsOf(access), taskId: task.id });
     if (caller.id !== access.caller.id) throw unauthenticated('The credentials now name another caller', true);
     this.#parts.gate.checkTenant({ ...access, caller });
     await this.#parts.gate.confirmRead(task, { ...access, caller });

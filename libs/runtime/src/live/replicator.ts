@@ -1,9 +1,9 @@
 import type { LogEvent } from '@a2a/protocol';
 import type { EventBus, EventRun } from '../ports/event-bus.js';
-import type { Logger } from '../ports/logger.js';
+import type { Telemetry } from '../ports/metrics.js';
 import type { TaskStore } from '../ports/task-store.js';
 import { Repeater } from '../timing/repeater.js';
-import { type CarriedEvents, TaskFeed, type Watcher } from './task-feed.js';
+import { type CarriedEvents, type Path, TaskFeed, type Watcher } from './task-feed.js';
 
 export const POLL_MS_WITHOUT_KAFKA = 50;
 
@@ -28,10 +28,10 @@ export class Replicator {
     private readonly store: Pick<TaskStore, 'readAfter' | 'findAdvanced'>,
     private readonly bus: EventBus | undefined,
     pollMs: number,
-    private readonly log: Logger,
+    private readonly telemetry: Telemetry,
   ) {
     const pauseMs = (): number => (bus && !this.busIsUp ? Math.min(pollMs, POLL_MS_WITHOUT_KAFKA) : pollMs);
-    this.poller = new Repeater(() => this.poll(), pauseMs, log);
+    this.poller = new Repeater(() => this.poll(), pauseMs, telemetry.log);
   }
 
   get status(): ReplicationStatus {
@@ -43,6 +43,7 @@ export class Replicator {
     this.bus?.start({
       isWatching: (taskId) => this.feeds.has(taskId),
       receive: (run) => this.feeds.get(run.taskId)?.accept(run),
+      lagged: (seconds) => this.telemetry.metrics.replicationLag(seconds),
       availabilityChanged: (available) => {
         this.busIsUp = available;
         // Records may have been missed on either side of the change.
@@ -62,7 +63,7 @@ export class Replicator {
   }
 
   watch(taskId: string, watcher: Watcher): Watch {
-    const feed = this.feeds.get(taskId) ?? new TaskFeed(taskId, this.store, this.carried, this.log);
+    const feed = this.feeds.get(taskId) ?? new TaskFeed(taskId, this.store, this.count, this.telemetry.log);
     this.feeds.set(taskId, feed);
     feed.watchers.add(watcher);
     const close = (): void => {
@@ -70,6 +71,11 @@ export class Replicator {
     };
     return { feed, close };
   }
+
+  private readonly count = (path: Path, events: number): void => {
+    this.carried[path] += events;
+    if (path === 'log' && this.busIsUp) this.telemetry.metrics.gapRepaired();
+  };
 
   private async poll(): Promise<void> {
     const versions = new Map<string, number>();

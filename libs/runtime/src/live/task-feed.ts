@@ -13,6 +13,8 @@ export interface CarriedEvents {
   log: number;
 }
 
+export type Path = keyof CarriedEvents;
+
 /** Turns whatever a node hears about one task into its events, once and in order. */
 export class TaskFeed {
   readonly watchers = new Set<Watcher>();
@@ -24,7 +26,7 @@ export class TaskFeed {
   constructor(
     private readonly taskId: string,
     private readonly store: Pick<TaskStore, 'readAfter'>,
-    private readonly carried: CarriedEvents,
+    private readonly count: (path: Path, events: number) => void,
     private readonly log: Logger,
   ) {}
 
@@ -63,13 +65,13 @@ export class TaskFeed {
     this.reading = undefined;
   }
 
-  private passOn(events: readonly LogEvent[], path: keyof CarriedEvents): void {
+  private passOn(events: readonly LogEvent[], path: Path): void {
     const seen = this.version ?? 0;
     const fresh = events.filter(({ number }) => number > seen);
     const last = fresh.at(-1);
     if (!last) return;
     this.version = last.number;
-    this.carried[path] += fresh.length;
+    this.count(path, fresh.length);
     for (const watcher of this.watchers) watcher(fresh);
   }
 }

@@ -1,6 +1,7 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
 import { LogEvent } from '@a2a/protocol';
 import type { EventRun } from '../ports/event-bus.js';
+import type { Metrics } from '../ports/metrics.js';
 import { type CommittedWrites, StoreUnavailable, type TaskStore } from '../ports/task-store.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
 import { type Draft, seal, type SealedWrite } from './sealed-write.js';
@@ -37,6 +38,7 @@ export class GroupCommit {
   constructor(
     private readonly store: Pick<TaskStore, 'commit' | 'findCommitted'>,
     private readonly announce: (run: EventRun, events: readonly LogEvent[]) => void,
+    private readonly metrics: Pick<Metrics, 'commit'>,
   ) {}
 
   /** For a request: fails if the database is down, unless the write may already be in it. */
@@ -126,7 +128,9 @@ export class GroupCommit {
 
   private async send(batch: readonly Batched[], inDoubt: boolean): Promise<CommittedWrites> {
     const writes = batch.map(({ write }) => write);
+    const startedAt = performance.now();
     const committed = await this.store.commit(writes);
+    this.metrics.commit((performance.now() - startedAt) / 1000);
     // A repeated write is refused by its own first copy.
     const refused = inDoubt ? writes.filter(({ id }) => !committed.has(id)) : [];
     return refused.length === 0 ? committed : new Map([...committed, ...(await this.store.findCommitted(refused))]);

@@ -11,11 +11,13 @@ import {
 } from '@a2a/protocol';
 import type { Caller } from '../ports/authorization.js';
 import type { Duty, HeadChange } from '../ports/task-store.js';
+import type { TraceHeaders } from '../tracing.js';
 
 /** What a turn needs besides its message, kept so that any node can run it. */
 export interface TurnInput {
   readonly caller: Caller;
   readonly extensions: readonly string[];
+  readonly trace: TraceHeaders;
   readonly metadata?: JsonObject | undefined;
 }
 

@@ -13,6 +13,8 @@ export interface Delivery {
   /** The last event of the request that is to be repeated, if one has been tried. */
   readonly rangeEnd: number | null;
   readonly failures: number;
+  /** That of the task's latest turn. */
+  readonly traceparent: string;
 }
 
 export interface DeliveryClaimRequest {
@@ -47,6 +49,7 @@ export interface DeliveryStore {
   fail(delivery: Delivery, error: string, retryInMs: number | undefined): Promise<void>;
   /** Deletes a batch of dead letters older than `ageMs`. */
   expireDeadLetters(ageMs: number): Promise<void>;
+  countBacklog(): Promise<{ waiting: number; dead: number }>;
   /** Newest first. */
   listDeadLetters(limit: number): Promise<DeadLetter[]>;
   /** Gives how many were retried: all, or those of one task, or one config. */

@@ -10,6 +10,8 @@ export interface EventRun {
 export interface EventBusListener {
   isWatching(taskId: string): boolean;
   receive(run: EventRun): void;
+  /** How old the records that have just come are. */
+  lagged(seconds: number): void;
   availabilityChanged(available: boolean): void;
 }
 

@@ -25,6 +25,8 @@ export interface HeadChange {
   statusAt?: string;
   hidden?: boolean;
   duty?: Duty;
+  /** The latest turn's, for its webhooks. */
+  traceparent?: string;
 }
 
 /** What must hold for a write to happen, and what commits with it. No write ever changes a terminal task. */
@@ -79,7 +81,8 @@ export interface TaskStore {
   /** Waits for any commit of these writes that is still under way. */
   findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites>;
   findHeads(taskIds: readonly string[]): Promise<TaskHead[]>;
-  findByReceipt(receipt: string): Promise<TaskHead | undefined>;
+  /** The id of the task that recorded this message. */
+  findReceipt(receipt: string): Promise<string | undefined>;
   /** Gives the context to `owner` if nobody has used it, and says whose it is. A new task's commit does the same. */
   claimContext(tenant: string, contextId: string, owner: string): Promise<string>;
   list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }>;

@@ -3,6 +3,7 @@ import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Subscription } from '../live/subscription.js';
 import type { Caller, TaskRef } from '../ports/authorization.js';
 import { withDeadline } from '../timing/deadline.js';
+import type { TraceHeaders } from '../tracing.js';
 
 const COMMIT_WAIT_MS = 5000;
 
@@ -11,6 +12,7 @@ export interface Call {
   readonly caller: Caller;
   readonly agent: HostedAgent;
   readonly extensions: readonly string[];
+  readonly trace: TraceHeaders;
   readonly hangUp: AbortSignal;
   readonly lastEventId: string | undefined;
   readonly confirmRead: (task: TaskRef) => Promise<void>;

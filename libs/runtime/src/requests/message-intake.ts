@@ -142,8 +142,11 @@ export class MessageIntake {
   }
 
   private async joinOriginal({ receipt, call }: Send): Promise<Accepted | undefined> {
-    const head = receipt === undefined ? undefined : await this.services.store.findByReceipt(receipt);
-    if (!head) return undefined;
+    const taskId = receipt && (await this.services.store.findReceipt(receipt));
+    if (!taskId) return undefined;
+    const [head] = await this.services.store.findHeads([taskId]);
+    if (!head)
+      throw new A2aError('TASK_NOT_FOUND', 'This message was handled before, and its task has since been deleted');
     await call.confirmRead(head);
     return this.subscribed(head, call, async (subscription) => {
       const log = await this.services.store.readLog(head.id);
@@ -181,8 +184,8 @@ function checkAwaitsMessage(state: TaskState): void {
 }
 
 function turnEntry({ request, call }: Send, number: number): LogEntry {
-  const input = { caller: call.caller, extensions: call.extensions, metadata: request.metadata };
-  return entry({ turn: { number } }, { duty: QUEUED }, { input });
+  const input = { caller: call.caller, extensions: call.extensions, trace: call.trace, metadata: request.metadata };
+  return entry({ turn: { number } }, { duty: QUEUED, traceparent: call.trace.traceparent ?? '' }, { input });
 }
 
 function outputModesOf({ configuration }: SendRequest): JsonObject | undefined {

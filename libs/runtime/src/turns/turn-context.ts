@@ -6,8 +6,14 @@ import type { Logger } from '../ports/logger.js';
 import type { TurnPlan } from './turn-plan.js';
 import type { Turn } from './turn.js';
 
-export function turnLogger(log: Logger, { ids, number, input, message }: TurnPlan): Logger {
-  return log.child({ taskId: ids.taskId, turn: number, caller: input.caller.id, messageId: message.messageId });
+export function turnLogger(log: Logger, { ids, number, input, message }: TurnPlan, traceId?: string): Logger {
+  return log.child({
+    taskId: ids.taskId,
+    turn: number,
+    caller: input.caller.id,
+    messageId: message.messageId,
+    traceId,
+  });
 }
 
 export function baseContext({ message, task, input }: TurnPlan, tenant: string, log: Logger): CancelContext {

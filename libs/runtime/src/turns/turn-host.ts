@@ -43,6 +43,10 @@ export class TurnHost {
     return this.isDraining ? 0 : this.services.maxTurns - this.slotsTaken;
   }
 
+  get running(): number {
+    return this.turns.size;
+  }
+
   get heldTaskIds(): string[] {
     return [...this.held.keys()];
   }

@@ -10,6 +10,7 @@ import { entry, type LogEntry, now, type StepOutcome } from '../log/log-entry.js
 import type { Logger } from '../ports/logger.js';
 import type { Transactions } from '../ports/transactions.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
+import { TraceSpan } from '../tracing.js';
 import { EmitScope } from './emit-scope.js';
 import { failureOf, replay, successOf } from './step-outcome.js';
 import type { TurnOutput } from './turn-output.js';
@@ -25,6 +26,7 @@ export interface StepRun {
   readonly output: TurnOutput;
   readonly signal: AbortSignal;
   readonly log: Logger;
+  readonly span: TraceSpan;
   readonly isOver: boolean;
   throwIfOver(): void;
 }
@@ -156,9 +158,12 @@ export class TurnSteps {
   private async inScope(name: string, isTransaction: boolean, work: () => unknown): Promise<StepOutcome> {
     const scope = new EmitScope(this, this.run.plan.number, { name, isTransaction });
     this.run.output.openSteps.add(scope);
+    const span = TraceSpan.start('a2a step', this.run.span.headers, { 'a2a.step': name });
+    let outcome: StepOutcome | undefined;
     try {
-      return successOf(await this.services.scopes.run(scope, work));
+      return (outcome = successOf(await span.around(() => this.services.scopes.run(scope, work))));
     } finally {
+      span.end(outcome ? undefined : 'failed');
       scope.isOpen = false;
       this.run.output.openSteps.delete(scope);
     }

@@ -9,6 +9,7 @@ import { failureEntry, type LogEntry, releaseEntry } from '../log/log-entry.js';
 import type { Logger } from '../ports/logger.js';
 import { StoreUnavailable, type TaskStore } from '../ports/task-store.js';
 import { untilStoreAnswers } from '../timing/retry.js';
+import { TraceSpan } from '../tracing.js';
 import { containListeners } from './contain-listeners.js';
 import { turnContext, turnLogger } from './turn-context.js';
 import { TurnOutput } from './turn-output.js';
@@ -18,7 +19,7 @@ import { TurnWriter } from './turn-writer.js';
 
 export interface TurnServices extends StepServices {
   readonly nodeId: string;
-  readonly turnTimeoutMs: number | undefined;
+  readonly turnTimeoutMs?: number | undefined;
   readonly maxTaskBytes: number;
   readonly store: TaskStore;
   readonly commits: GroupCommit;
@@ -29,6 +30,7 @@ export interface TurnServices extends StepServices {
 /** One run of a turn on this node. Whatever ends it first decides the outcome; all that comes later is discarded. */
 export class Turn implements StepRun {
   readonly log: Logger;
+  readonly span: TraceSpan;
   readonly writer: TurnWriter;
   readonly output: TurnOutput;
   readonly steps: TurnSteps;
@@ -46,7 +48,14 @@ export class Turn implements StepRun {
     hidden: boolean,
     private readonly services: TurnServices,
   ) {
-    this.log = turnLogger(services.log, plan);
+    const attributes = {
+      'a2a.task.id': plan.ids.taskId,
+      'a2a.turn': plan.number,
+      'a2a.attempt': plan.attempt,
+      'a2a.node': services.nodeId,
+    };
+    this.span = TraceSpan.start('a2a turn', plan.input.trace, attributes);
+    this.log = turnLogger(services.log, plan, this.span.traceId);
     const { nodeId: lease, maxTaskBytes } = services;
     const start = { taskId: plan.ids.taskId, version: plan.version, bytes: plan.bytes, lease, maxTaskBytes };
     this.writer = new TurnWriter(start, services.commits, {
@@ -74,7 +83,7 @@ export class Turn implements StepRun {
     watch.feed.startAt(this.plan.version);
     this.writer.observe(watch.feed.version ?? 0);
     const deadline = this.startDeadline();
-    void this.execute();
+    void this.span.around(() => this.execute());
     await this.over;
     clearTimeout(deadline);
     await this.writer.committed();
@@ -85,6 +94,7 @@ export class Turn implements StepRun {
     }
     watch.close();
     if (!this.signal.aborted) await this.fencing;
+    this.span.end((this.signal.reason as TurnAborted | undefined)?.why);
     return { canceled: this.wasCanceled };
   }
 

@@ -19,6 +19,7 @@ import {
 const MIB = 1024 * 1024;
 const DAY_MS = 86_400_000;
 const count = integer(1, 1_000_000);
+const age = integer(100, 36_500 * DAY_MS);
 
 /** Each setting is an option of A2aModule and, in capitals after A2A_, an environment variable. */
 export const schema = z.object({
@@ -36,6 +37,9 @@ export const schema = z.object({
     'must be set to a URL such as postgres://user:password@host:5432/database',
   ),
   databasePoolSize: integer(1, 1000).default(10),
+  autoMigrate: flag.default(true),
+  logRetentionMs: age.default(DAY_MS),
+  taskRetentionMs: age.optional(),
 
   kafkaBrokers: list(address).default([]),
   kafkaTopic: text(/^[\w.-]{1,249}$/, 'must be a topic name: letters, digits, ".", "_" and "-"').default('a2a.events'),
@@ -80,7 +84,7 @@ export const schema = z.object({
   pushTimeoutMs: milliseconds().default(10_000),
   pushRetryMs: milliseconds().default(1000),
   pushMaxAttempts: integer(1, 1000).default(20),
-  pushDeadLetterMs: integer(1, 365 * DAY_MS).default(7 * DAY_MS),
+  pushDeadLetterMs: age.default(7 * DAY_MS),
 
   maxRequestBytes: integer(1024, 256 * MIB).default(10 * MIB),
   bodyTimeoutMs: milliseconds().default(60_000),
@@ -97,4 +101,5 @@ export const schema = z.object({
   heartbeatMs: milliseconds(0).default(15_000),
 });
 
-export type Settings = z.output<typeof schema>;
+/** With the defaults that depend on other settings filled in. */
+export type Settings = z.output<typeof schema> & { readonly pollMs: number; readonly kafkaTls: boolean };

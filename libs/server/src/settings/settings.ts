@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import type { z } from 'zod';
 import { isSafeKeySource } from '@a2a/auth';
 import { messageOf } from '@a2a/protocol';
+import { POLL_MS_WITHOUT_KAFKA } from '@a2a/runtime';
 import { isLoopback } from '../secure-connections.js';
 import { schema, type Settings } from './schema.js';
 
@@ -9,6 +11,17 @@ export type { Settings };
 export type SettingOptions = Partial<z.input<typeof schema>>;
 
 export const SETTING_NAMES = Object.keys(schema.shape) as (keyof Settings)[];
+
+/** These may also be given in a file, by the variable's name with _FILE after it. */
+export const SECRET_SETTINGS: readonly (keyof Settings)[] = [
+  'databaseUrl',
+  'apiKeys',
+  'encryptionKeys',
+  'kafkaSaslPassword',
+];
+
+const POLL_MS_WITH_KAFKA = 1000;
+const CLIENT_VARIABLES = ['A2A_URL', 'A2A_KEY'];
 
 /** Each setting, when set, needs the others in its row. */
 const NEEDS: readonly (readonly [keyof Settings, ...(keyof Settings)[]])[] = [
@@ -30,10 +43,7 @@ export function variableOf(setting: string): string {
 
 /** An option wins over its variable, and an empty variable is unset. The error never quotes a value, which may be a secret. */
 export function readSettings(options: SettingOptions, environment: NodeJS.ProcessEnv): Settings {
-  const given = SETTING_NAMES.map((name) => [
-    name,
-    options[name] ?? (environment[variableOf(name)]?.trim() || undefined),
-  ]);
+  const given = SETTING_NAMES.map((name) => [name, options[name] ?? givenValue(name, environment)]);
   const result = schema.safeParse(Object.fromEntries(given));
   const problems = result.success
     ? [...conflicts(result.data)]
@@ -41,11 +51,44 @@ export function readSettings(options: SettingOptions, environment: NodeJS.Proces
         const entry = typeof index === 'number' ? `, entry ${index + 1},` : '';
         return `${variableOf(String(name))} (option ${String(name)})${entry} ${message}`;
       });
-  if (result.success && problems.length === 0) return result.data;
+  if (result.success && problems.length === 0) return withDerivedDefaults(result.data);
   throw new Error([...new Set(problems)].join('\n'));
 }
 
-function* conflicts(settings: Settings): Generator<string> {
+export function givenValue(setting: keyof Settings, environment: NodeJS.ProcessEnv): string | undefined {
+  const variable = variableOf(setting);
+  const value = environment[variable]?.trim() || undefined;
+  const path = SECRET_SETTINGS.includes(setting) && environment[`${variable}_FILE`]?.trim();
+  if (!path) return value;
+  if (value) throw new Error(`Set ${variable} or ${variable}_FILE, not both`);
+  try {
+    // eslint-disable-next-line security/detect-non-literal-fs-filename -- the operator names the file
+    return readFileSync(path, 'utf8').trim() || undefined;
+  } catch (error) {
+    throw new Error(`${variable}_FILE must name a file that can be read`, { cause: error });
+  }
+}
+
+/** Most likely misspelt. */
+export function unknownVariables(environment: NodeJS.ProcessEnv): string[] {
+  const known = [
+    ...SETTING_NAMES.map(variableOf),
+    ...SECRET_SETTINGS.map((name) => `${variableOf(name)}_FILE`),
+    ...CLIENT_VARIABLES,
+  ];
+  return Object.keys(environment).filter((name) => name.startsWith('A2A_') && !known.includes(name));
+}
+
+/** Brokers on another machine are reached over TLS, unless the operator says otherwise. */
+function withDerivedDefaults(settings: z.output<typeof schema>): Settings {
+  const { kafkaBrokers, kafkaCaFile, kafkaCertFile } = settings;
+  const kafkaTls =
+    settings.kafkaTls ?? (!kafkaBrokers.every(isLoopback) || (kafkaCaFile ?? kafkaCertFile) !== undefined);
+  const pollMs = settings.pollMs ?? (kafkaBrokers.length > 0 ? POLL_MS_WITH_KAFKA : POLL_MS_WITHOUT_KAFKA);
+  return { ...settings, kafkaTls, pollMs };
+}
+
+function* conflicts(settings: z.output<typeof schema>): Generator<string> {
   const isSet = (name: keyof Settings): boolean => [settings[name] ?? []].flat().length > 0;
   for (const [name, ...needed] of NEEDS) {
     const missing = needed.filter((other) => !isSet(other));

@@ -1,8 +1,9 @@
 import { Controller, Get, Inject, NotFoundException, Param } from '@nestjs/common';
 import type { AgentCard } from '@a2a/protocol';
 import { Gateway } from '@a2a/runtime';
+import { openApiDocument } from '../rest/openapi.js';
 
-/** The one thing that needs no credentials, since it says which to bring. */
+/** What needs no credentials, since it says which to bring. */
 @Controller(['', ':tenant'])
 export class CardController {
   constructor(@Inject(Gateway) private readonly gateway: Gateway) {}
@@ -12,5 +13,10 @@ export class CardController {
     const card = this.gateway.card(tenant);
     if (!card) throw new NotFoundException();
     return card;
+  }
+
+  @Get('openapi.json')
+  openApi(@Param('tenant') tenant = ''): object {
+    return openApiDocument(this.card(tenant));
   }
 }

@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { AgentCard } from '@a2a-js/sdk';
+import { type Client, ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from '@a2a-js/sdk/client';
+import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc';
+import { credentials, status as grpcStatus } from '@grpc/grpc-js';
+import { messageOf, RESUMABLE_STREAMS } from '@a2a/protocol';
+import { readDevState } from '../dev-state.js';
+import { EXIT, ExitError, type OutputOptions } from '../output.js';
+import { fetchCard } from './fetch-card.js';
+
+const DEFAULT_URL = 'http://127.0.0.1:8080';
+const RECONNECT_FOR_MS = 60_000;
+const RECONNECT_PAUSE_MS = 250;
+
+export interface ClientOptions extends OutputOptions {
+  readonly url?: string[];
+  readonly key?: string;
+  readonly transport?: 'jsonrpc' | 'rest' | 'grpc';
+}
+
+export interface Connection {
+  readonly client: Client;
+  /** Whether the server numbers its events, and can resume after one. */
+  readonly canResume: boolean;
+  readonly request: (headers?: Record<string, string>) => { serviceParameters: Record<string, string> };
+}
+
+export function urlsOf({ url }: ClientOptions): readonly string[] {
+  return url ?? readDevState()?.urls ?? [DEFAULT_URL];
+}
+
+/** Tries each URL in turn until one is reached. */
+export async function onAnyNode<T>(
+  options: ClientOptions,
+  use: (url: string) => Promise<T>,
+  hasProgressed = (): boolean => false,
+): Promise<T> {
+  const urls = urlsOf(options);
+  let giveUpAt = 0;
+  for (let tries = 1; ; tries++) {
+    try {
+      return await use(urls[(tries - 1) % urls.length] ?? DEFAULT_URL);
+    } catch (thrown) {
+      const error = classify(thrown);
+      if (error.exitCode !== EXIT.unreachable) throw error;
+      // A stream that has worked is worth waiting for: its nodes may be restarting.
+      if (hasProgressed()) giveUpAt = Date.now() + RECONNECT_FOR_MS;
+      if (tries >= urls.length && Date.now() > giveUpAt) throw error;
+      if (giveUpAt > 0) await sleep(RECONNECT_PAUSE_MS);
+    }
+  }
+}
+
+export async function connect(url: string, { key, transport }: ClientOptions): Promise<Connection> {
+  const { card } = await fetchCard(url);
+  const grpcChannelCredentials = /^https:/i.test(url) ? credentials.createSsl() : credentials.createInsecure();
+  const factories = {
+    jsonrpc: new JsonRpcTransportFactory(),
+    rest: new RestTransportFactory(),
+    grpc: new GrpcTransportFactory({ grpcChannelCredentials }),
+  };
+  const factory = new ClientFactory({ transports: transport ? [factories[transport]] : Object.values(factories) });
+  const client = await factory.createFromAgentCard(AgentCard.fromJSON(card)).catch((error: unknown) => {
+    throw new ExitError(EXIT.invalidCard, `The agent card at ${url} cannot be used: ${messageOf(error)}`);
+  });
+  const canResume = card.capabilities?.extensions?.some(({ uri }) => uri === RESUMABLE_STREAMS) ?? false;
+  const dev = readDevState();
+  // The dev cluster's key goes to no other server.
+  const token = key?.trim() || (dev?.urls.includes(url.replace(/\/$/, '')) ? dev.key : undefined);
+  const always = {
+    ...(token && { Authorization: `Bearer ${token}` }),
+    ...(canResume && { 'A2A-Extensions': RESUMABLE_STREAMS }),
+  };
+  return { client, canResume, request: (headers) => ({ serviceParameters: { ...always, ...headers } }) };
+}
+
+function classify(thrown: unknown): ExitError {
+  if (thrown instanceof ExitError) return thrown;
+  // The official client wraps an error that comes inside a JSON-RPC stream.
+  const error = messageOf(thrown).startsWith('SSE event contained') ? (thrown as Error).cause : thrown;
+  const { transport, statusCode, status, data } = Object(error) as Record<string, unknown>;
+  const isUnavailable =
+    status === grpcStatus.UNAVAILABLE ||
+    (transport === 'rest' && ([502, 503, 504].includes(Number(statusCode)) || /; try again$/.test(messageOf(error)))) ||
+    JSON.stringify(data ?? []).includes('"UNAVAILABLE"');
+  if (transport !== undefined && !isUnavailable)
+    return new ExitError(EXIT.refused, `The server refused: ${messageOf(error)}`);
+  if (/^HTTP error.* 4\d\d /.test(messageOf(error))) return new ExitError(EXIT.refused, messageOf(error));
+  return new ExitError(EXIT.unreachable, `Cannot reach the server: ${messageOf(error)}`);
+}

@@ -1,0 +1,21 @@
+-- One statement, so a reader sees either the whole log or its snapshot.
+WITH snapshot AS (
+  SELECT s.*
+  FROM unnest($1::uuid[], $2::int[], $3::text[]) AS s (task_id, version, line)
+  JOIN a2a.tasks t ON t.id = s.task_id AND t.version = s.version
+  WHERE t.finished AND NOT t.pruned
+  FOR NO KEY UPDATE OF t SKIP LOCKED
+),
+deleted AS (
+  DELETE FROM a2a.task_events e USING snapshot s WHERE e.task_id = s.task_id AND e.last < s.version
+),
+replaced AS (
+  UPDATE a2a.task_events e
+  SET first = e.last, lines = s.line, notes = NULL, artifacts_only = false
+  FROM snapshot s
+  WHERE e.task_id = s.task_id AND e.last = s.version
+)
+UPDATE a2a.tasks t
+SET pruned = true, bytes = octet_length(s.line), message_bytes = octet_length(s.line)
+FROM snapshot s
+WHERE t.id = s.task_id

@@ -1,0 +1,19 @@
+import type { TaskOperation } from '@a2a/protocol';
+import type { Logger } from './logger.js';
+
+export interface Telemetry {
+  readonly log: Logger;
+  readonly metrics: Metrics;
+}
+
+/** What the runtime and its adapters count as it happens. Gauges are read from the status instead. */
+export interface Metrics {
+  /** `outcome` is OK or an error's reason. For a stream, the time is until it opens. */
+  request(operation: TaskOperation | undefined, outcome: string, seconds: number): void;
+  commit(seconds: number): void;
+  replicationLag(seconds: number): void;
+  gapRepaired(): void;
+  takeover(outcome: 'resumed' | 'failed'): void;
+  denial(stage: 'authentication' | 'authorization'): void;
+  webhook(outcome: 'accepted' | 'failed'): void;
+}

@@ -1,0 +1,103 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Metrics, RuntimeStatus } from '@a2a/runtime';
+
+const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60];
+
+/** Counts for the whole cluster, which every node reports alike. Absent while PostgreSQL is down. */
+export interface Backlogs {
+  readonly queuedTurns: number;
+  readonly waitingWebhooks: number;
+  readonly deadLetters: number;
+}
+
+/** One node's metrics. No label holds anything that a caller chose. */
+export class PrometheusMetrics implements Metrics {
+  private readonly registry = new Registry();
+  private readonly requests = this.counter('requests', 'Requests, by their outcome', ['operation', 'outcome']);
+  private readonly requestTime = this.histogram('request_duration', 'Until the reply, or until a stream opens', [
+    'operation',
+  ]);
+  private readonly commitTime = this.histogram('commit_duration', 'One group commit');
+  private readonly lag = this.histogram(
+    'replication_lag',
+    "From a Kafka record's sending to its receipt, by two nodes' clocks",
+  );
+  private readonly gaps = this.counter('gaps_repaired', 'Reads of the log for events that Kafka did not bring in time');
+  private readonly takeovers = this.counter('takeovers', 'Turns of lost nodes that this node took', ['outcome']);
+  private readonly denials = this.counter('denials', 'Refused requests', ['stage']);
+  private readonly webhooks = this.counter('webhook_requests', 'Webhook requests sent', ['outcome']);
+
+  constructor() {
+    // A series that begins at 1 hides its first rise from alerts.
+    for (const outcome of ['resumed', 'failed']) this.takeovers.inc({ outcome }, 0);
+    for (const stage of ['authentication', 'authorization']) this.denials.inc({ stage }, 0);
+    for (const outcome of ['accepted', 'failed']) this.webhooks.inc({ outcome }, 0);
+  }
+
+  get contentType(): string {
+    return this.registry.contentType;
+  }
+
+  request(operation: string | undefined, outcome: string, seconds: number): void {
+    this.requests.labels(operation ?? 'unknown', outcome).inc();
+    this.requestTime.labels(operation ?? 'unknown').observe(seconds);
+  }
+
+  commit(seconds: number): void {
+    this.commitTime.observe(seconds);
+  }
+
+  replicationLag(seconds: number): void {
+    this.lag.observe(Math.max(0, seconds));
+  }
+
+  gapRepaired(): void {
+    this.gaps.inc();
+  }
+
+  takeover(outcome: string): void {
+    this.takeovers.inc({ outcome });
+  }
+
+  denial(stage: string): void {
+    this.denials.inc({ stage });
+  }
+
+  webhook(outcome: string): void {
+    this.webhooks.inc({ outcome });
+  }
+
+  render(status: RuntimeStatus, backlogs: Backlogs | undefined): Promise<string> {
+    const now = new Registry();
+    const gauge = (name: string, help: string, value: number | undefined): void => {
+      if (value !== undefined) new Gauge({ name, help, registers: [now] }).set(value);
+    };
+    gauge('a2a_database_up', 'Whether the lease is being renewed', Number(status.database === 'up'));
+    gauge('a2a_kafka_up', 'Absent with no Kafka', status.kafka === 'off' ? undefined : Number(status.kafka === 'up'));
+    gauge('a2a_draining', 'Whether the node is stopping', Number(status.draining));
+    gauge('a2a_turns_running', 'On this node', status.turns);
+    gauge('a2a_streams_open', 'On this node', status.streams);
+    gauge('a2a_turns_queued', 'In the cluster', backlogs?.queuedTurns);
+    gauge('a2a_webhook_backlog', 'Push configs in the cluster that are owed events', backlogs?.waitingWebhooks);
+    gauge('a2a_webhook_dead_letters', 'In the cluster', backlogs?.deadLetters);
+    gauge('a2a_resident_memory_bytes', 'Of the process', process.memoryUsage.rss());
+    const help = "Events that reached this node's watchers";
+    const events = new Counter({ name: 'a2a_events_total', help, labelNames: ['path'], registers: [now] });
+    for (const [path, count] of Object.entries(status.events)) events.inc({ path }, count);
+    return Registry.merge([this.registry, now]).metrics();
+  }
+
+  private counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ name: `a2a_${name}_total`, help, labelNames, registers: [this.registry] });
+  }
+
+  private histogram(name: string, help: string, labelNames: string[] = []): Histogram {
+    return new Histogram({
+      name: `a2a_${name}_seconds`,
+      help,
+      labelNames,
+      buckets: SECONDS,
+      registers: [this.registry],
+    });
+  }
+}

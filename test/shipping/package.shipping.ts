@@ -1,0 +1,113 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { Child, freePort, spawnServe, whenListening } from '@a2a/local';
+import { client, outline, textOf } from '../support/client.js';
+import { createDatabase } from '../support/database.js';
+import { codeBlocks } from '../support/docs.js';
+import { baseSettings } from '../support/nodes.js';
+import { suiteScope, testScope } from '../support/scope.js';
+import { copyOfProject, sh, temporaryFolder, userEnvironment } from './shell.js';
+
+const scope = suiteScope();
+const SOURCES = {
+  async tarball() {
+    const folder = temporaryFolder(scope);
+    return join(
+      folder,
+      (await sh(`npm pack --ignore-scripts --silent --pack-destination ${folder}`)).split('\n').at(-1),
+    );
+  },
+  async 'git URL'() {
+    const folder = await copyOfProject(scope);
+    await sh(
+      'git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm copy',
+      folder,
+    );
+    return `git+file://${folder}`;
+  },
+};
+
+describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (source) => {
+  let folder;
+  const command = () => join(folder, 'node_modules/.bin/a2a-cluster');
+
+  beforeAll(async () => {
+    folder = temporaryFolder(scope);
+    await sh(`npm init -y && npm install ${await SOURCES[source]()}`, folder);
+  }, 600_000);
+
+  test('it exports a few names, and nothing by a deeper path', async () => {
+    const script = `console.log(Object.keys(await import('a2a-cluster')).join()); await import('a2a-cluster/dist/libs/runtime/src/index.js').catch((error) => console.log(error.code))`;
+    expect((await sh(`node --input-type=module -e "${script}"`, folder)).split('\n')).toEqual([
+      'A2aModule,A2aNode,OwnerAuthorization,TaskOperation,TurnAborted,defineAgent',
+      'ERR_PACKAGE_PATH_NOT_EXPORTED',
+    ]);
+  });
+
+  test("a TypeScript agent and the manual's TypeScript compile against its types, and a wrong call does not", async () => {
+    await sh('npx a2a-cluster init typed.mts', folder);
+    const blocks = codeBlocks('ts').map(
+      ({ code }, index) => (writeFileSync(join(folder, `manual-${index}.mts`), code), `manual-${index}.mts`),
+    );
+    expect(blocks.length).toBeGreaterThan(0);
+    const compile = (files) =>
+      sh(
+        `${resolve('node_modules/.bin/tsc')} --strict --noEmit --skipLibCheck --module nodenext --experimentalDecorators --typeRoots ${resolve('node_modules/@types')} --types node ${files}`,
+        folder,
+      );
+    await compile(`typed.mts ${blocks.join(' ')}`);
+    writeFileSync(
+      join(folder, 'wrong.mts'),
+      readFileSync(join(folder, 'typed.mts'), 'utf8').replace('ctx.working(', 'ctx.busy('),
+    );
+    await expect(compile('wrong.mts')).rejects.toThrow(/'busy' does not exist on type 'TurnContext'/);
+  });
+
+  test('two nodes serve that agent: a task made on A is watched on B', async () => {
+    const settings = baseSettings(await createDatabase());
+    const own = testScope();
+    const [a, b] = await Promise.all(
+      [1, 2].map(() => {
+        const child = spawnServe(command(), join(folder, 'typed.mts'), settings);
+        own.defer(() => child.stop('SIGKILL'));
+        return whenListening(child);
+      }),
+    );
+    const { id } = await client(a).send('');
+    const subscription = await client(b, 'grpc').subscribe(id);
+    await client(a).send('one two', { taskId: id });
+    expect(outline(await subscription.rest())).toEqual(['WORKING', 'WORKING Shouting', '=ONE ', '+TWO ', 'COMPLETED']);
+    expect(textOf((await client(b).get(id)).artifacts[0])).toBe('ONE TWO ');
+  });
+
+  test("init, dev, send and watch work as the README has them, as does dev's curl line, and dev keeps its data", async () => {
+    const own = testScope();
+    const lines = codeBlocks('sh')
+      .find(({ code }) => code.includes('a2a-cluster init'))
+      .code.split('\n')
+      .map((line) => line.replace(/ +#.*/, ''));
+    const typed = (word) => lines.find((line) => line.startsWith(`npx a2a-cluster ${word}`));
+    const port = await freePort();
+    async function startDev() {
+      const args = [...typed('dev').split(' ').slice(2), '--port', String(port)];
+      const dev = new Child(command(), args, { cwd: folder, env: userEnvironment() }, 'SIGTERM');
+      own.defer(() => dev.stop('SIGTERM'));
+      return { dev, curl: await dev.lineWith('curl -N') };
+    }
+    await sh(typed('init'), folder);
+    const { dev, curl } = await startDev();
+    const { postgresFolder } = JSON.parse(readFileSync(join(folder, '.a2a/dev.json'), 'utf8'));
+    scope.defer(() => rmSync(resolve(folder, postgresFolder), { recursive: true }));
+
+    const sent = await sh(typed('send'), folder);
+    expect(sent).toContain('HELLO CLUSTER');
+    expect(await sh(curl, folder)).toContain('TASK_STATE_COMPLETED');
+    expect(await dev.stop('SIGINT')).toBe(0);
+    await startDev();
+    const [, id] = /^task (\S+)/m.exec(sent);
+    expect(await sh(typed('watch').replace(/TASK$/, id), folder)).toMatch(
+      /HELLO CLUSTER[^]*\[completed]|\[completed][^]*HELLO CLUSTER/,
+    );
+  });
+});
