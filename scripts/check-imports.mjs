@@ -11,6 +11,7 @@ const LAYERS = {
   local: 2,
   postgres: 2,
   push: 2,
+  sdk: 2,
   telemetry: 2,
   transport: 2,
   server: 3,

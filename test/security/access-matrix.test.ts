@@ -88,7 +88,10 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
 test('each tenant has its own cards, whose security schemes are those that are set up, and the default tenant has none', async () => {
   const cardAt = (path) => fetch(`${node.url}${path}/.well-known/agent-card.json`);
   const card = await (await cardAt('/beta')).json();
-  expect(card).toMatchObject({ name: 'Beta', supportedInterfaces: Array(3).fill({ tenant: 'beta' }) });
+  expect(card).toMatchObject({
+    name: 'Beta',
+    supportedInterfaces: [...Array(3).fill({ tenant: 'beta' }), ...Array(2).fill({ url: `${node.url}/beta` })],
+  });
   expect(Object.keys(card.securitySchemes)).toEqual(['apiKey', 'jwt', 'jwt2']);
   expect(card.securitySchemes.jwt.openIdConnectSecurityScheme.openIdConnectUrl).toBe(
     `${issuer.url}/.well-known/openid-configuration`,

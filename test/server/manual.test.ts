@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -8,7 +8,7 @@ import { client, collect, outline, stateOf, textOf } from '../support/client.js'
 import { deferred } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';
 import { codeBlocks } from '../support/docs.js';
-import { spawnNode } from '../support/nodes.js';
+import { fixture, spawnNode } from '../support/nodes.js';
 import { testScope } from '../support/scope.js';
 
 /** Each JavaScript block in the manual is a module that names its file in its first line. */
@@ -21,11 +21,12 @@ async function serveBlock(name, settings, database) {
   const folder = resolve(mkdtempSync('.scratch/manual-'));
   scope.defer(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, name), blocks[name]);
+  copyFileSync(fixture('sdk-executor.mjs'), join(folder, 'sdk-executor.mjs'));
   return client(await spawnNode(scope, database ?? (await createDatabase()), settings, join(folder, name)));
 }
 
 test('no block goes untested', () => {
-  expect(Object.keys(blocks).sort()).toEqual(['agent.mjs', 'billing.mjs', 'chat.mjs', 'teams.mjs']);
+  expect(Object.keys(blocks).sort()).toEqual(['agent.mjs', 'billing.mjs', 'chat.mjs', 'existing.mjs', 'teams.mjs']);
   expect(codeBlocks('js')).toHaveLength(Object.keys(blocks).length);
 });
 
@@ -34,6 +35,11 @@ test("the README's agent asks for a text and shouts it", async () => {
   const asked = await alice.send('');
   expect(stateOf(asked)).toBe('INPUT_REQUIRED');
   expect(textOf((await alice.send('one two', { taskId: asked.id })).artifacts[0])).toBe('ONE TWO ');
+});
+
+test('the existing executor is served', async () => {
+  const alice = await serveBlock('existing.mjs');
+  expect(textOf((await alice.send('words x y')).artifacts[0])).toBe('xy');
 });
 
 test('the billing agent writes its row', async () => {

@@ -59,11 +59,8 @@ test('forRootAsync takes its options from a factory', async () => {
   const node = await startApplication(testScope(), module);
   expect(await greetingOf(node)).toBe('Hello, Ada');
   const card = await (await fetch(`${node.url}/.well-known/agent-card.json`)).json();
-  expect(card.supportedInterfaces.map(({ url }) => url)).toEqual([
-    'https://agents.example.com',
-    'https://agents.example.com',
-    'grpc.example.com:443',
-  ]);
+  const addresses = ['https://agents.example.com', 'https://agents.example.com', 'grpc.example.com:443'];
+  expect(card.supportedInterfaces.map(({ url }) => url)).toEqual([...addresses, ...addresses]);
   expect(card.securitySchemes.apiKey.httpAuthSecurityScheme.scheme).toBe('Bearer');
 });
 

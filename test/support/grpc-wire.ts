@@ -6,8 +6,8 @@ import { refusal } from './http-wire.js';
 const registry = createRegistry(BadRequestSchema, ErrorInfoSchema);
 
 /** `params` may be bytes, which are sent as they are. */
-export async function* grpcCall(node, operation, params, { headers, signal }) {
-  const method = A2AService.methods.find(({ name }) => name === operation);
+export async function* grpcCall(node, operation, params, { headers, signal, service = A2AService }) {
+  const method = service.methods.find(({ name }) => name === operation);
   const client = new grpc.Client(node.grpcAddress, node.credentials ?? grpc.credentials.createInsecure(), {
     'grpc.ssl_target_name_override': 'localhost',
     'grpc.use_local_subchannel_pool': 1,
@@ -20,7 +20,7 @@ export async function* grpcCall(node, operation, params, { headers, signal }) {
     : toBinary(method.input, fromJson(method.input, JSON.parse(JSON.stringify(params))));
   // On the wire, a unary call is a stream of one.
   const call = client.makeServerStreamRequest(
-    `/${A2AService.typeName}/${operation}`,
+    `/${service.typeName}/${operation}`,
     Buffer.from,
     (bytes) => bytes,
     request,

@@ -3,3 +3,4 @@ export * from './certificate-authenticator.js';
 export { isSafeKeySource } from './issuer-keys.js';
 export * from './jwt-authenticator.js';
 export * from './owner-authorization.js';
+export * from './jws-card-signer.js';

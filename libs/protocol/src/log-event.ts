@@ -34,6 +34,11 @@ export class LogEvent {
     return kind === 'artifactUpdate' || kind === 'statusUpdate' || kind === 'task' || kind === 'message';
   }
 
+  /** Whether a task that was hidden shows from this event on. */
+  get reveals(): boolean {
+    return this.kind === 'statusUpdate' || (this.kind === 'task' && this.number > 1);
+  }
+
   get value(): TaskEvent {
     return (this.parsed ??= JSON.parse(this.json) as TaskEvent);
   }

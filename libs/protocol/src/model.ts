@@ -1,4 +1,5 @@
 // The runtime holds messages as canonical ProtoJSON: it is what agents write, the log stores and two of three transports send.
+import type { JsonObject } from '@bufbuild/protobuf';
 import type { AgentCardJson } from './generated/lf/a2a/v1/card_pb.js';
 import type { TaskPushNotificationConfigJson } from './generated/lf/a2a/v1/service_pb.js';
 import type {
@@ -57,4 +58,8 @@ export function isInterrupted(state: TaskState): boolean {
 
 export function textOf(parts: readonly Part[]): string {
   return parts.flatMap((part) => part.text ?? []).join('\n');
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

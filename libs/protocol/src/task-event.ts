@@ -5,7 +5,7 @@ import type { ArtifactUpdate, Message, StatusUpdate, Task } from './model.js';
  * The first four are StreamResponses as they stand; clients never see the others.
  */
 export interface EventBodies {
-  /** The whole task. Every log begins with one. */
+  /** The whole task. Every log begins with one, and a second may reveal a hidden task. */
   task: Task;
   statusUpdate: StatusUpdate;
   artifactUpdate: ArtifactUpdate;

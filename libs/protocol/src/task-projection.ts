@@ -60,10 +60,12 @@ export class TaskProjection {
     const core = this.started();
     core.status = status;
     if (metadata) core.metadata = { ...core.metadata, ...metadata };
-    if (status.message) this.history.push(status.message);
+    if (status.message && status.message.messageId !== this.history.at(-1)?.messageId)
+      this.history.push(status.message);
   }
 
-  private updateArtifact({ artifact: update, append }: ArtifactUpdate): void {
+  private updateArtifact({ artifact: update, append, metadata }: ArtifactUpdate): void {
+    if (metadata) this.started().metadata = { ...this.started().metadata, ...metadata };
     const stored = this.artifacts.get(update.artifactId);
     if (append && stored) appendTo(stored, update);
     else this.artifacts.set(update.artifactId, copyOf(update));

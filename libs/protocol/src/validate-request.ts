@@ -4,6 +4,8 @@ import { invalidParams } from './errors.js';
 import type { TaskPushNotificationConfigJson } from './generated/lf/a2a/v1/service_pb.js';
 import { TaskStateSchema } from './generated/lf/a2a/v1/task_pb.js';
 import { MAX_PAGE_SIZE } from './limits.js';
+import { isJsonObject } from './model.js';
+import { guardMessage } from './shape-guard.js';
 import { methodOf, type Requests, type SendRequest, type TaskOperation } from './operations.js';
 import { checkId, checkMessage, checkNesting, requireId } from './validate-content.js';
 
@@ -47,6 +49,7 @@ export function validateRequest<Operation extends TaskOperation>(
   operation: Operation,
   sent: unknown,
 ): Requests[Operation] {
+  if (operation.startsWith('Send') && isJsonObject(sent)) guardMessage(sent.message);
   const request = canonicalJson(methodOf(operation).input, sent, 'request') as Requests[Operation];
   checkId(request.tenant, 'tenant');
   RULES[operation](request, sent as Record<string, unknown>);

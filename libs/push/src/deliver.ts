@@ -1,5 +1,5 @@
 import { SpanKind } from '@opentelemetry/api';
-import { A2aError, type LogEvent } from '@a2a/protocol';
+import { A2aError, LEGACY_VERSION, type LogEvent, TaskProjection, taskToLegacy } from '@a2a/protocol';
 import {
   type Caller,
   type Delivery,
@@ -23,7 +23,7 @@ const MAX_CLAIM_MS = 5000;
 
 export interface DeliveryServices {
   readonly deliveries: DeliveryStore;
-  readonly store: Pick<TaskStore, 'readAfter'>;
+  readonly store: Pick<TaskStore, 'readAfter' | 'readLog'>;
   readonly cipher: SecretCipher;
   readonly client: WebhookClient;
   /** Rejects with an A2aError. */
@@ -78,13 +78,19 @@ export async function deliver(
 async function post(
   config: SealedPushConfig,
   request: RangeRequest,
-  { cipher, client }: DeliveryServices,
+  { cipher, client, store }: DeliveryServices,
 ): Promise<WebhookFailure | undefined> {
+  let opened: ReturnType<typeof openPushConfig>;
   try {
-    return await client.post(openPushConfig(cipher, config), request);
+    opened = openPushConfig(cipher, config);
   } catch {
     return { error: 'The config cannot be decrypted with A2A_ENCRYPTION_KEYS' };
   }
+  if (opened.version !== LEGACY_VERSION) return client.post(opened, request);
+  // A receiver written for 0.3 expects the whole task.
+  const log = (await store.readLog(config.taskId)).filter(({ number }) => number <= request.last);
+  const body = JSON.stringify(taskToLegacy(TaskProjection.of(log).view()));
+  return client.post(opened, { ...request, body, contentType: 'application/json' });
 }
 
 async function recordFailure(

@@ -27,7 +27,7 @@ export function nextRequest(
     if (!update || (appends.at(-1) ?? update).lastChunk || event.number > rangeEnd) break;
     if (event.number <= last || !event.isForClients) continue;
     const next = event.value.artifactUpdate;
-    if (!next?.append || next.artifact.artifactId !== update.artifact.artifactId) break;
+    if (!next?.append || next.metadata || next.artifact.artifactId !== update.artifact.artifactId) break;
     bytes += Buffer.byteLength(JSON.stringify([next.artifact.parts, next.artifact.metadata]));
     if (bytes > MAX_MERGED_BYTES) break;
     appends.push(next);

@@ -9,6 +9,7 @@ export interface WebhookRequest {
   /** The same on every repeat of this request. */
   readonly eventId: string;
   readonly body: string;
+  readonly contentType?: string;
   readonly traceparent?: string | undefined;
 }
 
@@ -49,7 +50,7 @@ export class WebhookClient {
 
   private async exchange(
     config: PushConfig,
-    { eventId, body, traceparent }: WebhookRequest,
+    { eventId, body, traceparent, contentType = 'application/a2a+json' }: WebhookRequest,
     signal: AbortSignal,
   ): Promise<http.IncomingMessage> {
     const url = new URL(config.url);
@@ -63,7 +64,7 @@ export class WebhookClient {
     };
     const { scheme, credentials } = config.authentication ?? {};
     const headers = {
-      'content-type': 'application/a2a+json',
+      'content-type': contentType,
       'x-a2a-event-id': eventId,
       ...(traceparent && { traceparent }),
       ...(config.token && { 'x-a2a-notification-token': config.token }),

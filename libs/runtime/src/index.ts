@@ -1,7 +1,7 @@
 export * from './agent/agent.js';
 export { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
 export { CLAIM_BATCH } from './cluster/scheduler.js';
-export { type Answer, Gateway, type IncomingCall } from './gate/gateway.js';
+export { type Answer, type DecodedCall, Gateway, type IncomingCall } from './gate/gateway.js';
 export { isName } from './gate/authentication.js';
 export { streamOverBudget } from './gate/supervise.js';
 export { POLL_MS_WITHOUT_KAFKA } from './live/replicator.js';
@@ -22,3 +22,6 @@ export { openPushConfig, sealingContext } from './requests/push-configs.js';
 export { atMost, withDeadline } from './timing/deadline.js';
 export { Repeater } from './timing/repeater.js';
 export * from './tracing.js';
+export type * from './ports/card-signer.js';
+export type { EventRelay } from './turns/event-relay.js';
+export { relayOf } from './turns/turn-context.js';

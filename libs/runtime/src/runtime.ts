@@ -12,6 +12,7 @@ import { type ReplicationStatus, Replicator } from './live/replicator.js';
 import { Subscriptions } from './live/subscription.js';
 import { GroupCommit } from './log/group-commit.js';
 import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from './ports/authorization.js';
+import type { CardSigner } from './ports/card-signer.js';
 import type { DutyStore } from './ports/duty-store.js';
 import type { EventBus } from './ports/event-bus.js';
 import type { Logger } from './ports/logger.js';
@@ -40,6 +41,7 @@ export interface RuntimeParts {
   readonly transactions: Transactions;
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly cipher: SecretCipher | undefined;
+  readonly cardSigner: CardSigner | undefined;
   readonly webhookPolicy: WebhookPolicy;
   readonly bus: EventBus | undefined;
   readonly addresses: () => PublicAddresses;
@@ -69,9 +71,14 @@ export class Runtime {
   private readonly housekeeper: Repeater;
 
   constructor(private readonly parts: RuntimeParts) {
-    const { settings, store, duties, transactions, cipher, addresses, log, metrics } = parts;
+    const { settings, store, duties, transactions, cipher, cardSigner, addresses, log, metrics } = parts;
     const authentication = new Authentication(parts.authenticators, settings.authorizationTimeoutMs, parts);
-    const features = { push: cipher !== undefined, securitySchemes: authentication.securitySchemes, addresses };
+    const features = {
+      push: cipher !== undefined,
+      securitySchemes: authentication.securitySchemes,
+      addresses,
+      cardSigner,
+    };
     const agents = new Map(
       Array.from(parts.executors, ([tenant, executor]) => [tenant, new HostedAgent(tenant, executor, features)]),
     );
@@ -95,7 +102,7 @@ export class Runtime {
       parts,
     ));
     const limits = (this.limits = new CallerLimits(settings));
-    this.gateway = new Gateway({ agents, authentication, gate, limits, handler, settings, log, metrics });
+    this.gateway = new Gateway({ agents, authentication, gate, limits, handler, cardSigner, settings, log, metrics });
   }
 
   get status(): RuntimeStatus {

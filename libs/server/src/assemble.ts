@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { JwsCardSigner } from '@a2a/auth';
 import { KafkaEventBus } from '@a2a/kafka';
 import type { Database } from '@a2a/postgres';
 import { AddressPolicy, WebhookClient, WebhookDispatcher } from '@a2a/push';
@@ -54,6 +55,7 @@ export function assemble(
     authenticators,
     authorization,
     cipher,
+    cardSigner: settings.cardSigningKeyFile && new JwsCardSigner(settings.cardSigningKeyFile),
     webhookPolicy,
     bus,
     addresses,

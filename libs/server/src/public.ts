@@ -31,3 +31,4 @@ export {
 export { A2aNode } from './a2a-node.js';
 export type { A2aOptions } from './a2a-options.js';
 export { A2aModule } from './a2a.module.js';
+export { fromSdkExecutor, type SdkExecutorOptions } from '@a2a/sdk';

@@ -46,7 +46,7 @@ export async function startNode(settings: Settings, parts: NodeParts): Promise<R
     await runtime.start();
 
     const tls = serverTls(settings);
-    const a2a = await listenA2a(runtime.gateway, settings, tls);
+    const a2a = await listenA2a(runtime.gateway, { ...settings, isReady: () => runtime.status.ready }, tls);
     closers.push(a2a.close);
     ports = { ...ports, httpPort: a2a.port, grpcPort: a2a.grpcPort };
     const providers = [{ provide: ADMIN_PARTS, useValue: { runtime, database, metrics } }];

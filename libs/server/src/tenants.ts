@@ -9,9 +9,9 @@ export function agentsByTenant({ agent, tenants = {} }: A2aOptions): Map<string,
   if (agents.size === 0) throw new Error('There is no agent to serve: set the "agent" or "tenants" option');
   for (const name of agents.keys()) {
     // A tenant's name is also the first segment of its REST paths.
-    if (name !== '' && (!/^\w[\w.-]{0,127}$/.test(name) || name === 'tasks')) {
+    if (name !== '' && (!/^\w[\w.-]{0,127}$/.test(name) || name === 'tasks' || name === 'v1')) {
       throw new Error(
-        `${JSON.stringify(name)} cannot name a tenant: use letters, digits, ".", "_" and "-", and not "tasks"`,
+        `${JSON.stringify(name)} cannot name a tenant: use letters, digits, ".", "_" and "-", and not "tasks" or "v1"`,
       );
     }
   }

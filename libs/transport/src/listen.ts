@@ -7,9 +7,11 @@ import { messageOf } from '@a2a/protocol';
 import { atMost, Gateway } from '@a2a/runtime';
 import { GrpcTransport } from './grpc/grpc-transport.js';
 import { CardController } from './http/card.controller.js';
+import { allowOrigins } from './http/cors.js';
 import { HttpErrorFilter } from './http/http-error.filter.js';
 import { HttpExchange } from './http/http-exchange.js';
 import { JsonRpcController } from './jsonrpc/json-rpc.controller.js';
+import { LegacyRestController } from './rest/legacy-rest.controller.js';
 import { RestController } from './rest/rest.controller.js';
 import type { ServerTls, TransportLimits } from './settings.js';
 import { grpcCredentials, tlsOptions } from './tls.js';
@@ -26,6 +28,8 @@ export interface A2aListenOptions extends TransportLimits {
   readonly host: string;
   readonly httpPort: number;
   readonly grpcPort: number;
+  readonly corsOrigins: readonly string[];
+  readonly isReady: () => boolean;
 }
 
 @Module({})
@@ -78,7 +82,7 @@ export async function listenA2a(
 ): Promise<Listener & { readonly grpcPort: number }> {
   const { host, httpPort, grpcPort } = options;
   const filter = new HttpErrorFilter(gateway);
-  const controllers = [CardController, JsonRpcController, RestController];
+  const controllers = [CardController, JsonRpcController, RestController, LegacyRestController];
   const providers = [
     { provide: Gateway, useValue: gateway },
     { provide: HttpExchange, useValue: new HttpExchange(gateway, options) },
@@ -87,7 +91,7 @@ export async function listenA2a(
     // Ends a refused request whose sender goes on sending.
     requestTimeout: 2 * options.bodyTimeoutMs,
     // Validation names the limit on ids, where the router would only say 414.
-    routerOptions: { maxParamLength: 16 * 1024 },
+    routerOptions: { maxParamLength: 16 * 1024, ignoreTrailingSlash: true },
     return503OnClosing: false,
     frameworkErrors: filter.answer.bind(filter),
   });
@@ -97,11 +101,14 @@ export async function listenA2a(
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
 
+  if (options.corsOrigins.length > 0) allowOrigins(fastify, options.corsOrigins);
+
   const address = hostAndPort(host, grpcPort);
   const strategy = new GrpcTransport(gateway, {
     address,
     credentials: grpcCredentials(tls),
     limits: options,
+    isReady: options.isReady,
     closeGraceMs: CLOSE_GRACE_MS,
   });
   app.connectMicroservice({ strategy });

@@ -67,7 +67,7 @@ export function throughJson<T>(value: T): T {
   return (JSON.parse(JSON.stringify({ value })) as { value: T }).value;
 }
 
-function asMisuse<T>(convert: () => T): T {
+export function asMisuse<T>(convert: () => T): T {
   try {
     return convert();
   } catch (error) {

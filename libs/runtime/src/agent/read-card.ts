@@ -1,4 +1,11 @@
-import { type AgentCard, AgentCardSchema, canonicalJson, messageOf, PROTOCOL_VERSION } from '@a2a/protocol';
+import {
+  type AgentCard,
+  AgentCardSchema,
+  canonicalJson,
+  LEGACY_VERSION,
+  messageOf,
+  PROTOCOL_VERSION,
+} from '@a2a/protocol';
 import { throughJson } from './content.js';
 
 const BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
@@ -22,7 +29,9 @@ export function readCard(input: AgentCard, served: Served): AgentCard {
   if (missing.length > 0) throw new Error(`${whose} lacks ${missing.join(', ')}`);
   const promise = falsePromise(card, served);
   if (promise) throw new Error(`${whose} advertises ${promise}`);
-  return card;
+  // A signature of the user's could not hold once the node has filled in its fields.
+  delete card.signatures;
+  return { defaultInputModes: ['text/plain'], defaultOutputModes: ['text/plain'], ...card };
 }
 
 function missingFields(card: AgentCard): string[] {
@@ -44,7 +53,8 @@ function falsePromise({ supportedInterfaces = [], capabilities = {} }: AgentCard
   } of supportedInterfaces) {
     if (!BINDINGS.includes(protocolBinding))
       return `the transport "${protocolBinding}", and only ${BINDINGS.join(', ')} are served`;
-    if (!`${protocolVersion}.`.startsWith(`${PROTOCOL_VERSION}.`)) return `A2A ${protocolVersion}, which is not served`;
+    if (![PROTOCOL_VERSION, LEGACY_VERSION].some((version) => `${protocolVersion}.`.startsWith(`${version}.`)))
+      return `A2A ${protocolVersion}, which is not served`;
     if (tenant !== served.tenant) return `itself as the card of tenant ${tenant}, which would then have two`;
   }
   if (capabilities.pushNotifications && !served.push) return 'push notifications, which need A2A_ENCRYPTION_KEYS';

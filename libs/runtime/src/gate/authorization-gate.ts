@@ -105,7 +105,7 @@ export class AuthorizationGate {
 
   private async create(access: Access): Promise<undefined> {
     const answer = await this.ask(access, (provider) => provider.checkCreate(access.caller, access.operation));
-    if (answer !== true) throw this.deny(access, `The caller may not ${access.operation}`);
+    if (answer !== true) throw this.deny(access, `The caller is unauthorized for ${access.operation}`);
     return undefined;
   }
 

@@ -3,7 +3,6 @@ import { SpanKind } from '@opentelemetry/api';
 import {
   A2aError,
   type AgentCard,
-  checkVersion,
   invalidParams,
   methodOf,
   type Requests,
@@ -11,9 +10,11 @@ import {
   unauthenticated,
   unavailable,
   validateRequest,
+  type Version,
 } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Credentials, TaskRef } from '../ports/authorization.js';
+import type { CardSigner } from '../ports/card-signer.js';
 import type { Telemetry } from '../ports/metrics.js';
 import { StoreUnavailable } from '../ports/task-store.js';
 import type { EventStream, Reply } from '../requests/call.js';
@@ -25,13 +26,20 @@ import { type Access, type AuthorizationGate, fieldsOf } from './authorization-g
 import type { CallerLimits } from './caller-limits.js';
 import { supervise } from './supervise.js';
 
-export interface IncomingCall extends Credentials {
+export interface DecodedCall {
+  readonly operation: TaskOperation;
+  /** In 1.0's terms, whatever the version. */
+  readonly params: unknown;
+  readonly version: Version;
+}
+
+export interface IncomingCall<Decoded extends DecodedCall = DecodedCall> extends Credentials {
   /** Fires when the caller has gone. */
   readonly hangUp: AbortSignal;
   /** Where the transport knows it before reading the request. */
   readonly operation: TaskOperation | undefined;
   /** Called only once the caller is known, so that strangers cost no memory. */
-  decode(): Promise<{ readonly operation: TaskOperation; readonly params: unknown }>;
+  decode(): Promise<Decoded>;
 }
 
 export interface Answer {
@@ -47,6 +55,7 @@ export interface GatewayParts extends Telemetry {
   readonly gate: AuthorizationGate;
   readonly limits: CallerLimits;
   readonly handler: RequestHandler;
+  readonly cardSigner: CardSigner | undefined;
   readonly settings: Pick<RuntimeSettings, 'recheckMs' | 'maxStreamMs'>;
 }
 
@@ -63,11 +72,15 @@ export class Gateway {
     this.#parts = parts;
   }
 
-  card(tenant: string): AgentCard | undefined {
-    return this.#parts.agents.get(tenant)?.card;
+  card(tenant: string): Promise<AgentCard> | undefined {
+    return this.#parts.agents.get(tenant)?.card();
   }
 
-  async call(incoming: IncomingCall): Promise<Answer> {
+  async cardKeys(): Promise<object[]> {
+    return (await this.#parts.cardSigner?.publicKeys()) ?? [];
+  }
+
+  async call<Decoded extends DecodedCall>(incoming: IncomingCall<Decoded>): Promise<Answer & { decoded: Decoded }> {
     const startedAt = performance.now();
     const parent = { traceparent: incoming.header('traceparent'), tracestate: incoming.header('tracestate') };
     const span = TraceSpan.start('a2a request', parent, {}, SpanKind.SERVER);
@@ -94,7 +107,10 @@ export class Gateway {
     return new A2aError('INTERNAL', `Internal error. Error id: ${errorId}`);
   }
 
-  async #admit(incoming: IncomingCall, observed: Observed): Promise<Answer> {
+  async #admit<Decoded extends DecodedCall>(
+    incoming: IncomingCall<Decoded>,
+    observed: Observed,
+  ): Promise<Answer & { decoded: Decoded }> {
     const { authentication, limits } = this.#parts;
     const known = await authentication.identify(incoming, {
       operation: incoming.operation,
@@ -103,13 +119,20 @@ export class Gateway {
     const releaseRequest = limits.openRequest(known.caller);
     let releaseStream: (() => void) | undefined;
     try {
-      const { operation, params } = await incoming.decode();
+      const decoded = await incoming.decode();
+      const { operation, params, version } = decoded;
       observed.operation = operation;
-      checkVersion(incoming.header('a2a-version'));
       const request = validateRequest(operation, params);
       if (isStreaming(operation)) releaseStream = limits.openStream(known.caller);
-      const { reply, extensions } = await this.#dispatch(operation, request, known, incoming, observed.span);
-      return { reply: 'stream' in reply ? { stream: followedBy(reply.stream, releaseStream) } : reply, extensions };
+      const { reply, extensions } = await this.#dispatch(operation, request, known, incoming, {
+        span: observed.span,
+        version,
+      });
+      return {
+        reply: 'stream' in reply ? { stream: followedBy(reply.stream, releaseStream) } : reply,
+        extensions,
+        decoded,
+      };
     } catch (error) {
       releaseStream?.();
       throw error;
@@ -123,7 +146,7 @@ export class Gateway {
     request: Requests[Op],
     known: Authenticated,
     incoming: IncomingCall,
-    span: TraceSpan,
+    { span, version }: { span: TraceSpan; version: Version },
   ): Promise<Answer> {
     const { agents, gate, handler, settings } = this.#parts;
     const { caller, expiresAt } = known;
@@ -133,12 +156,16 @@ export class Gateway {
     if (!agent) throw invalidParams('tenant', 'names no agent that is served here');
     const grant = await gate.authorize(operation, request, access);
 
-    const extensions = agent.negotiate(incoming.header('a2a-extensions'), 'message' in request);
+    const extensions = agent.negotiate(
+      incoming.header('a2a-extensions') ?? incoming.header('x-a2a-extensions'),
+      'message' in request,
+    );
     const maxMs = isStreaming(operation) ? settings.maxStreamMs : Infinity;
     const reply = await handler.handle(operation, request, grant, {
       caller,
       agent,
       extensions,
+      version,
       trace: span.headers,
       hangUp: incoming.hangUp,
       lastEventId: incoming.header('last-event-id'),

@@ -61,12 +61,19 @@ export function now(): string {
   return new Date().toISOString();
 }
 
-export function agentMessage(ids: Partial<TaskIds>, parts: Part[]): Message {
-  return { messageId: randomUUID(), ...ids, role: 'ROLE_AGENT', parts };
+export function agentMessage(parts: Part[]): Message {
+  return { messageId: randomUUID(), role: 'ROLE_AGENT', parts };
+}
+
+/** The task stays hidden, so the message does not name it. */
+export function replyEntry({ contextId }: TaskIds, said: Message): LogEntry {
+  const message = { ...said, contextId };
+  delete message.taskId;
+  return entry({ message }, { state: 'TASK_STATE_COMPLETED', statusAt: now(), duty: { kind: 'none' } });
 }
 
 interface StatusOptions {
-  readonly parts?: Part[] | undefined;
+  readonly message?: Message | undefined;
   readonly metadata?: JsonObject | undefined;
   readonly note?: Note | undefined;
   /** By default a terminal or interrupted state ends the turn, and nothing more is owed. */
@@ -76,15 +83,15 @@ interface StatusOptions {
 
 /** Any status update also reveals a hidden task. */
 export function statusEntry(ids: TaskIds, state: TaskState, options: StatusOptions = {}): LogEntry {
-  const { parts, metadata, note, keepsTurn, duty = { kind: 'none' } } = options;
-  const status = { state, ...(parts && { message: agentMessage(ids, parts) }), timestamp: now() };
+  const { message, metadata, note, keepsTurn, duty = { kind: 'none' } } = options;
+  const status = { state, ...(message && { message: { ...message, ...ids } }), timestamp: now() };
   const change: HeadChange = { state, statusAt: status.timestamp, hidden: false };
   if (!keepsTurn && (isTerminal(state) || isInterrupted(state))) change.duty = duty;
   return entry({ statusUpdate: { ...ids, status, ...(metadata && { metadata }) } }, change, note);
 }
 
 export function failureEntry(ids: TaskIds, text: string): LogEntry {
-  return statusEntry(ids, 'TASK_STATE_FAILED', { parts: [{ text }] });
+  return statusEntry(ids, 'TASK_STATE_FAILED', { message: agentMessage([{ text }]) });
 }
 
 export function runEntry(run: Omit<EventBodies['run'], 'at'>, hidden: boolean): LogEntry {

@@ -1,4 +1,4 @@
-import { type LogEvent, unavailable } from '@a2a/protocol';
+import { type LogEvent, unavailable, type Version } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Subscription } from '../live/subscription.js';
 import type { Caller, TaskRef } from '../ports/authorization.js';
@@ -12,6 +12,7 @@ export interface Call {
   readonly caller: Caller;
   readonly agent: HostedAgent;
   readonly extensions: readonly string[];
+  readonly version: Version;
   readonly trace: TraceHeaders;
   readonly hangUp: AbortSignal;
   readonly lastEventId: string | undefined;
@@ -20,8 +21,13 @@ export interface Call {
   readonly supervise: (subscription: Subscription, task: TaskRef) => void;
 }
 
-/** Events come in batches, so that those which are ready together leave in one write. */
-export type EventStream = AsyncIterable<readonly LogEvent[]>;
+/** Events that are ready together, so that they leave in one write. */
+export interface EventBatch {
+  readonly events: readonly LogEvent[];
+  readonly isLast: boolean;
+}
+
+export type EventStream = AsyncIterable<EventBatch>;
 
 export type Reply = { readonly result: object } | { readonly stream: EventStream };
 

@@ -40,7 +40,8 @@ export async function listTasks(store: TaskStore, request: Requests['ListTasks']
   });
   const last = heads.length > page.length ? page.at(-1) : undefined;
   const nextPageToken = last ? toPageToken(`task ${last.statusAt.getTime()} ${last.id}`) : '';
-  return { tasks, nextPageToken, pageSize, totalSize: total };
+  // The official Java client refuses a page whose size is not its number of tasks.
+  return { tasks, nextPageToken, pageSize: tasks.length, totalSize: total };
 }
 
 function positionOf(token: string): TaskQuery['before'] {

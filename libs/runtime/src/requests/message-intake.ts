@@ -51,6 +51,7 @@ export class MessageIntake {
   async accept(request: SendRequest, grant: SendGrant, call: Call, mayHide: boolean): Promise<Accepted> {
     const { message } = request;
     const { task } = grant;
+    call.agent.checkMediaTypes(request);
     if (task && message.contextId && message.contextId !== task.contextId) {
       throw invalidParams('message.contextId', 'is not the context of the task that the message continues');
     }
@@ -151,7 +152,7 @@ export class MessageIntake {
     return this.subscribed(head, call, async (subscription) => {
       const log = await this.services.store.readLog(head.id);
       subscription.startAt(versionOf(log));
-      return { log, subscription, hidden: head.hidden && !log.some(({ kind }) => kind === 'statusUpdate') };
+      return { log, subscription, hidden: head.hidden && !log.some(({ reveals }) => reveals) };
     });
   }
 

@@ -6,6 +6,7 @@ import {
   MAX_PUSH_CONFIGS,
   type PushConfig,
   type Requests,
+  type Version,
 } from '@a2a/protocol';
 import type {
   NewPushConfig,
@@ -22,8 +23,11 @@ export function sealingContext({ taskId, id }: Pick<SealedPushConfig, 'taskId' |
   return `${taskId}/${id}`;
 }
 
-export function openPushConfig(cipher: SecretCipher, config: SealedPushConfig): PushConfig {
-  return JSON.parse(cipher.open(config.sealed, sealingContext(config))) as PushConfig;
+/** `version` is the one that registered it, and 1.0 when absent. */
+export type OpenPushConfig = PushConfig & { readonly version?: Version };
+
+export function openPushConfig(cipher: SecretCipher, config: SealedPushConfig): OpenPushConfig {
+  return JSON.parse(cipher.open(config.sealed, sealingContext(config))) as OpenPushConfig;
 }
 
 /** A task's webhooks. The whole config is encrypted, since a URL can hold a secret too. */
@@ -44,7 +48,10 @@ export class PushConfigs {
   seal(taskId: string, config: PushConfig, call: Call): NewPushConfig {
     const { url, token, authentication } = config;
     const name = { taskId, id: idOf(taskId, config) };
-    const sealed = this.cipherFor(call).seal(JSON.stringify({ url, token, authentication }), sealingContext(name));
+    const sealed = this.cipherFor(call).seal(
+      JSON.stringify({ url, token, authentication, version: call.version }),
+      sealingContext(name),
+    );
     return { ...name, sealed, caller: call.caller, receiver: digestOf(new URL(url).origin) };
   }
 
@@ -90,10 +97,10 @@ export class PushConfigs {
 
   /** Credentials are write-only. */
   private show(stored: SealedPushConfig, call: Call): PushConfig {
-    const { authentication, ...config } = openPushConfig(this.cipherFor(call), stored);
+    const { url, token, authentication } = openPushConfig(this.cipherFor(call), stored);
     const { tenant } = call.agent;
     const scheme = authentication && { authentication: { scheme: authentication.scheme } };
-    return { ...(tenant && { tenant }), id: stored.id, taskId: stored.taskId, ...config, ...scheme };
+    return { ...(tenant && { tenant }), id: stored.id, taskId: stored.taskId, url, ...(token && { token }), ...scheme };
   }
 
   private cipherFor({ agent }: Call): SecretCipher {

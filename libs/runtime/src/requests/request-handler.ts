@@ -3,7 +3,6 @@ import {
   type AgentCard,
   invalidParams,
   isTerminal,
-  type LogEvent,
   type Requests,
   RESUMABLE_STREAMS,
   type SendRequest,
@@ -112,10 +111,11 @@ export class RequestHandler {
   }
 }
 
-async function* deliver(events: AsyncIterable<LogEvent[]>, subscription: Subscription, call: Call): EventStream {
+async function* deliver(batches: EventStream, subscription: Subscription, call: Call): EventStream {
   const numbered = call.extensions.includes(RESUMABLE_STREAMS);
   try {
-    for await (const batch of events) yield numbered ? batch.map((event) => event.numbered) : batch;
+    for await (const batch of batches)
+      yield numbered ? { ...batch, events: batch.events.map((event) => event.numbered) } : batch;
   } finally {
     subscription.close();
   }
@@ -131,8 +131,8 @@ function parseEventId(header: string | undefined): number | undefined {
   return Number(header);
 }
 
-function extendedCard({ agent }: Call): AgentCard {
-  const card = agent.extendedCard;
+function extendedCard({ agent }: Call): Promise<AgentCard> {
+  const card = agent.extendedCard();
   if (!card) throw new A2aError('UNSUPPORTED_OPERATION', 'This agent has no extended card');
   return card;
 }

@@ -9,9 +9,10 @@ import {
 } from '@a2a/protocol';
 import type { Subscription } from '../live/subscription.js';
 import { TaskProgress } from '../log/task-progress.js';
+import type { EventBatch } from './call.js';
 import { type Accepted, versionOf } from './message-intake.js';
 
-type Events = AsyncGenerator<LogEvent[]>;
+type Events = AsyncGenerator<EventBatch>;
 
 /** The answer to SendMessage: the direct reply, or the task once it has ended or needs its caller. */
 export async function awaitOutcome(
@@ -26,7 +27,7 @@ export async function awaitOutcome(
     for (const event of await subscription.next()) {
       projection.apply(event.value);
       progress.apply(event);
-      hidden &&= event.kind !== 'statusUpdate';
+      hidden &&= !event.reveals;
       if (isDue()) break;
     }
   }
@@ -70,7 +71,7 @@ async function* follow(
   progress: TaskProgress,
   isOver: () => boolean,
 ): Events {
-  if (!hidden || isOver()) yield opening.splice(0);
+  if (!hidden || isOver()) yield { events: opening.splice(0), isLast: isOver() };
   while (!isOver()) {
     const batch: LogEvent[] = [];
     for (const event of await subscription.next()) {
@@ -78,7 +79,11 @@ async function* follow(
       if (event.isForClients) batch.push(event);
       if (isOver()) break;
     }
-    if (batch.length > 0) yield progress.reply ? batch : opening.splice(0).concat(batch);
+    if (batch.length === 0) continue;
+    // A reply, or the agent's own first picture of the task, takes the place of a snapshot that has not gone out.
+    const isWhole = batch[0]?.kind === 'message' || batch[0]?.kind === 'task';
+    const unsent = opening.splice(0);
+    yield { events: isWhole ? batch : unsent.concat(batch), isLast: isOver() };
   }
 }
 

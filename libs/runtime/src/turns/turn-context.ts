@@ -3,6 +3,7 @@ import { type Task, type TaskState, textOf } from '@a2a/protocol';
 import type { CancelContext, Content, TurnContext } from '../agent/agent.js';
 import { AgentMisuse } from '../agent/content.js';
 import type { Logger } from '../ports/logger.js';
+import { EventRelay } from './event-relay.js';
 import type { TurnPlan } from './turn-plan.js';
 import type { Turn } from './turn.js';
 
@@ -20,8 +21,15 @@ export function baseContext({ message, task, input }: TurnPlan, tenant: string, 
   return { message, text: textOf(message.parts), task, caller: input.caller, tenant, log };
 }
 
+const TURN = Symbol('turn');
+
+/** For an adapter that has whole A2A events to record. It is not part of the public `ctx`. */
+export function relayOf(ctx: TurnContext): EventRelay {
+  return new EventRelay((ctx as TurnContext & { [TURN]: Turn })[TURN]);
+}
+
 /** The `ctx` that an agent is given. */
-export function turnContext(turn: Turn, referencedTasks: readonly Task[]): TurnContext {
+export function turnContext(turn: Turn, referencedTasks: readonly Task[]): TurnContext & { [TURN]: Turn } {
   const { plan, output, steps } = turn;
 
   const act = (action: () => Promise<void>): Promise<void> => {
@@ -49,6 +57,7 @@ export function turnContext(turn: Turn, referencedTasks: readonly Task[]): TurnC
 
   return {
     ...baseContext(plan, turn.agent.tenant, turn.log),
+    [TURN]: turn,
     referencedTasks,
     acceptedOutputModes: (plan.task.metadata?.acceptedOutputModes ?? []) as string[],
     extensions: plan.input.extensions,

@@ -1,7 +1,8 @@
-import type { TaskState } from '@a2a/protocol';
+import type { JsonObject } from '@bufbuild/protobuf';
+import type { Artifact, Message, TaskState } from '@a2a/protocol';
 import type { ArtifactOptions, Content } from '../agent/agent.js';
 import { AgentMisuse, toArtifact, toParts } from '../agent/content.js';
-import { agentMessage, entry, type LogEntry, type Note, now, statusEntry } from '../log/log-entry.js';
+import { agentMessage, entry, type LogEntry, type Note, replyEntry, statusEntry } from '../log/log-entry.js';
 import type { EmitScope } from './emit-scope.js';
 import type { TurnPlan } from './turn-plan.js';
 import type { TurnWriter } from './turn-writer.js';
@@ -18,7 +19,7 @@ export class TurnOutput {
     private readonly plan: TurnPlan,
     private readonly writer: Pick<TurnWriter, 'push'>,
     private readonly resumable: boolean,
-    private hidden: boolean,
+    public hidden: boolean,
   ) {
     this.state = plan.progress.state;
   }
@@ -53,27 +54,41 @@ export class TurnOutput {
     const note = this.noteFor(scope);
     if (note === ALREADY_EMITTED) return;
     if (this.state !== 'TASK_STATE_WORKING') this.pushStatus('TASK_STATE_WORKING');
-    const append = options.append && this.plan.artifactIds.has(artifactId);
-    this.plan.artifactIds.add(artifactId);
-    const flags = { ...(append && { append: true }), ...(options.lastChunk && { lastChunk: true }) };
-    this.writer.push(entry({ artifactUpdate: { ...this.plan.ids, artifact, ...flags } }, undefined, note));
+    this.pushArtifact(artifact, options, note);
+  }
+
+  pushArtifact(artifact: Artifact, options: ArtifactOptions, note: Note | undefined, metadata?: JsonObject): void {
+    const append = options.append && this.plan.artifactIds.has(artifact.artifactId);
+    this.plan.artifactIds.add(artifact.artifactId);
+    const extras = {
+      ...(append && { append: true }),
+      ...(options.lastChunk && { lastChunk: true }),
+      ...(metadata && { metadata }),
+    };
+    this.push(entry({ artifactUpdate: { ...this.plan.ids, artifact, ...extras } }, undefined, note));
+  }
+
+  push(next: LogEntry): void {
+    this.writer.push(next);
+    this.state = next.change?.state ?? this.state;
+    this.hidden = next.change?.hidden ?? this.hidden;
   }
 
   ending(state: TaskState, content?: Content): LogEntry {
-    return statusEntry(this.plan.ids, state, { parts: optionalParts(content) });
+    return statusEntry(this.plan.ids, state, { message: optionalMessage(content) });
   }
 
   reply(content: Content): LogEntry {
-    const parts = toParts(content);
-    if (!this.hidden) return statusEntry(this.plan.ids, 'TASK_STATE_COMPLETED', { parts });
-    const message = agentMessage({ contextId: this.plan.ids.contextId }, parts);
-    return entry({ message }, { state: 'TASK_STATE_COMPLETED', statusAt: now(), duty: { kind: 'none' } });
+    return this.replyWith(agentMessage(toParts(content)));
+  }
+
+  replyWith(message: Message): LogEntry {
+    const { ids } = this.plan;
+    return this.hidden ? replyEntry(ids, message) : statusEntry(ids, 'TASK_STATE_COMPLETED', { message });
   }
 
   private pushStatus(state: TaskState, content?: Content, note?: Note): void {
-    this.writer.push(statusEntry(this.plan.ids, state, { parts: optionalParts(content), note, keepsTurn: true }));
-    this.state = state;
-    this.hidden = false;
+    this.push(statusEntry(this.plan.ids, state, { message: optionalMessage(content), note, keepsTurn: true }));
   }
 
   private noteFor({ step, isOpen }: EmitScope): Note | undefined | typeof ALREADY_EMITTED {
@@ -105,6 +120,6 @@ export class TurnOutput {
   }
 }
 
-function optionalParts(content: Content | undefined): ReturnType<typeof toParts> | undefined {
-  return content === undefined ? undefined : toParts(content);
+function optionalMessage(content: Content | undefined): Message | undefined {
+  return content === undefined ? undefined : agentMessage(toParts(content));
 }

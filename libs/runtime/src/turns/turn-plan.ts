@@ -1,4 +1,4 @@
-import { type Artifact, LogEvent, type Message, type Task, TaskProjection } from '@a2a/protocol';
+import { type Artifact, LogEvent, type Message, type Task, TaskProjection, type TaskStatus } from '@a2a/protocol';
 import type { Note, StepOutcome, TaskIds, TurnInput } from '../log/log-entry.js';
 import { TaskProgress } from '../log/task-progress.js';
 import type { LogRow } from '../ports/task-store.js';
@@ -24,6 +24,8 @@ export class TurnPlan {
   /** The task as the turn began. It is the agent's own copy. */
   readonly task: Task;
   readonly message: Message;
+  /** The status that a follow-up found. Undefined in a first turn. */
+  readonly statusBeforeTurn: TaskStatus | undefined;
   readonly progress: TaskProgress;
   readonly version: number;
   readonly bytes: number;
@@ -47,6 +49,15 @@ export class TurnPlan {
     this.number = opening.event.value.turn.number;
     this.input = opening.note.input;
     this.message = message;
+    const beforeFollowUp = log.slice(
+      0,
+      Math.max(
+        0,
+        log.findLastIndex(({ event }) => event.kind === 'followUp'),
+      ),
+    );
+    this.statusBeforeTurn = beforeFollowUp.findLast(({ event }) => event.kind === 'statusUpdate')?.event.value
+      .statusUpdate?.status;
     this.progress = TaskProgress.of(log.map(({ event }) => event));
     this.version = log.at(-1)?.event.number ?? 0;
 

@@ -37,7 +37,9 @@ export class Turn implements StepRun {
   isOver = false;
   private readonly aborter = new AbortController();
   private markOver: () => void = () => undefined;
-  private readonly over = new Promise<void>((resolve) => (this.markOver = resolve));
+  readonly over = new Promise<void>((resolve) => (this.markOver = resolve));
+  private markDraining: () => void = () => undefined;
+  readonly draining = new Promise<void>((resolve) => (this.markDraining = resolve));
   private fencing: Promise<void> | undefined;
   private lostWrite: { error: unknown } | undefined;
   private wasCanceled = false;
@@ -100,6 +102,7 @@ export class Turn implements StepRun {
 
   /** Gives the turn to another node once its open steps have settled, if it can move. */
   handOver(): void {
+    this.markDraining();
     if (this.agent.resumable) this.steps.whenSettled(this.evict.bind(this));
   }
 

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { kafkaRoundTrip } from '@a2a/kafka';
 import { messageOf } from '@a2a/protocol';
-import { type AgentExecutor, HostedAgent } from '@a2a/runtime';
+import { HostedAgent } from '@a2a/runtime';
 import type { A2aOptions } from '../a2a-options.js';
 import { advertisedAddresses } from '../addresses.js';
 import { hasAuthenticator, NO_AUTHENTICATOR } from '../authenticators.js';
@@ -107,8 +107,8 @@ function checkCards(settings: Settings, module: A2aOptions | undefined): Finding
   const addresses = advertisedAddresses(settings, settings);
   const features = { push: settings.encryptionKeys.length > 0, securitySchemes: {}, addresses: () => addresses };
   const names = Array.from(agentsByTenant(module), ([tenant, agent]) => {
-    const executor: AgentExecutor = typeof agent === 'function' ? new agent() : agent;
-    return new HostedAgent(tenant, executor, features).card.name;
+    const executor = typeof agent === 'function' ? new agent() : agent;
+    return new HostedAgent(tenant, executor, features).declared.name;
   });
   return ok(`${names.join(', ')} at ${addresses.url}`);
 }

@@ -30,6 +30,12 @@ export const schema = z.object({
   adminPort: port.default(8082),
   publicUrl: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional(),
   publicGrpcAddress: address.optional(),
+  corsOrigins: list(
+    z
+      .url({ protocol: /^https?$/, error: 'must be an origin such as https://app.example.com' })
+      .transform((url) => new URL(url).origin),
+  ).default([]),
+  cardSigningKeyFile: pemFile.optional(),
   logLevel: oneOf('debug', 'info', 'warn', 'error', 'silent').default('info'),
 
   databaseUrl: text(

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import type { z } from 'zod';
-import { isSafeKeySource } from '@a2a/auth';
+import { isSafeKeySource, JwsCardSigner } from '@a2a/auth';
 import { messageOf } from '@a2a/protocol';
 import { POLL_MS_WITHOUT_KAFKA } from '@a2a/runtime';
 import { isLoopback } from '../secure-connections.js';
@@ -102,6 +102,11 @@ function* conflicts(settings: z.output<typeof schema>): Generator<string> {
     yield 'A2A_JWT_JWKS_URLS needs one URL for each of A2A_JWT_ISSUERS';
   if (jwtJwksUrls.length === 0 && !jwtIssuers.every(isSafeKeySource)) {
     yield 'A2A_JWT_ISSUERS must be HTTPS URLs, unless A2A_JWT_JWKS_URLS says where their keys are';
+  }
+  try {
+    if (settings.cardSigningKeyFile) new JwsCardSigner(settings.cardSigningKeyFile);
+  } catch (error) {
+    yield `A2A_CARD_SIGNING_KEY_FILE cannot sign: ${messageOf(error)}`;
   }
   try {
     if (cert && key) createSecureContext({ cert, key });

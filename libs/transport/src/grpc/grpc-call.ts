@@ -1,10 +1,21 @@
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { constants, type ServerHttp2Stream } from 'node:http2';
-import { type DescMethod, fromJson, type JsonValue, toBinary } from '@bufbuild/protobuf';
+import { type DescMethod, fromJsonString, toBinary } from '@bufbuild/protobuf';
 import { Metadata, type ServerDuplexStream } from '@grpc/grpc-js';
-import { invalidParams, type TaskOperation } from '@a2a/protocol';
+import {
+  A2AService,
+  invalidParams,
+  LEGACY_VERSION,
+  legacyEventProtobuf,
+  type LegacyRpc,
+  PROTOCOL_VERSION,
+  requireVersion,
+  type TaskOperation,
+  translateLegacyRpc,
+} from '@a2a/protocol';
 import type { EventStream, Gateway } from '@a2a/runtime';
+import { current, type Decoded, extensionsHeader, legacy } from '../decoded.js';
 import { StreamBudget, tooSlow } from '../limits.js';
 import type { TransportLimits } from '../settings.js';
 import { decodeRequest } from './grpc-request.js';
@@ -31,27 +42,46 @@ export class GrpcCall {
 
   async serve(gateway: Gateway): Promise<void> {
     const { call, method } = this;
-    const operation = method.name as TaskOperation;
     try {
-      const { reply, extensions } = await gateway.call({
+      const { reply, extensions, decoded } = await gateway.call({
         hangUp: this.hangUp.signal,
-        operation,
-        header: (name) => call.metadata.get(name).join(', ') || undefined,
+        operation: method.parent === A2AService ? (method.name as TaskOperation) : undefined,
+        header: (name) => this.header(name),
         certificate: () => this.certificate(),
-        decode: async () => ({ operation, params: decodeRequest(method.input, await this.readRequest()) }),
+        decode: async () => this.decode(await this.readRequest()),
       });
       if (extensions.length > 0) {
         const metadata = new Metadata();
-        metadata.set('a2a-extensions', extensions.join(', '));
+        metadata.set(extensionsHeader(decoded), extensions.join(', '));
         call.sendMetadata(metadata);
       }
-      if ('stream' in reply) await this.sendEvents(reply.stream);
-      else call.write(toBinary(method.output, fromJson(method.output, reply.result as JsonValue)));
+      if ('stream' in reply) await this.sendEvents(reply.stream, decoded);
+      else
+        call.write(
+          toBinary(method.output, fromJsonString(method.output, JSON.stringify(decoded.result(reply.result)))),
+        );
       call.end();
     } catch (error) {
       if (!call.cancelled) call.emit('error', grpcStatus(gateway.explain(error)));
     }
     if (!call.cancelled) this.dropUnlessItMoves();
+  }
+
+  private header(name: string): string | undefined {
+    return this.call.metadata.get(name).join(', ') || undefined;
+  }
+
+  private decode(bytes: Buffer): Decoded<Uint8Array> {
+    const { parent, input, name, localName } = this.method;
+    const isCurrent = parent === A2AService;
+    requireVersion(
+      this.header('a2a-version'),
+      isCurrent ? PROTOCOL_VERSION : LEGACY_VERSION,
+      `The service ${parent.typeName}`,
+    );
+    const params = decodeRequest(input, bytes);
+    if (isCurrent) return current(name as TaskOperation, params, ({ protobuf }) => protobuf);
+    return legacy(translateLegacyRpc(localName as LegacyRpc, params), undefined, legacyEventProtobuf);
   }
 
   private certificate(): X509Certificate | undefined {
@@ -74,10 +104,11 @@ export class GrpcCall {
     }).finally(() => clearTimeout(timer));
   }
 
-  private async sendEvents(stream: EventStream): Promise<void> {
+  private async sendEvents(stream: EventStream, decoded: Decoded<Uint8Array>): Promise<void> {
     const budget = new StreamBudget(this.limits);
-    for await (const events of stream) {
-      for (const { protobuf } of events) {
+    for await (const { events, isLast } of stream) {
+      for (const event of events) {
+        const protobuf = decoded.event(event, isLast && event === events.at(-1));
         const overBudget = budget.spend(FRAME_HEADER_BYTES + protobuf.length);
         if (overBudget) throw overBudget;
         if (this.call.write(protobuf)) continue;

@@ -2,22 +2,25 @@ import { promisify } from 'node:util';
 import type { DescMethod } from '@bufbuild/protobuf';
 import * as grpc from '@grpc/grpc-js';
 import { type CustomTransportStrategy, Server } from '@nestjs/microservices';
-import { A2AService } from '@a2a/protocol';
+import { A2AService, LegacyService } from '@a2a/protocol';
 import { atMost, type Gateway } from '@a2a/runtime';
 import type { TransportLimits } from '../settings.js';
 import { GrpcCall } from './grpc-call.js';
+import { addStandardServices } from './standard-services.js';
 
 export interface GrpcOptions {
   readonly address: string;
   readonly credentials: grpc.ServerCredentials;
   readonly limits: TransportLimits;
   readonly closeGraceMs: number;
+  readonly isReady: () => boolean;
 }
 
 /** Serves the generated service definition. Nest's own gRPC transport has no backpressure. */
 export class GrpcTransport extends Server implements CustomTransportStrategy {
   port = 0;
   private readonly server: grpc.Server;
+  private readonly stopHealth: () => void;
 
   constructor(
     private readonly gateway: Gateway,
@@ -30,7 +33,9 @@ export class GrpcTransport extends Server implements CustomTransportStrategy {
       'grpc.enable_channelz': 0,
       ...(heartbeatMs > 0 && { 'grpc.keepalive_time_ms': heartbeatMs, 'grpc.keepalive_timeout_ms': stallTimeoutMs }),
     });
-    for (const method of A2AService.methods) this.register(method);
+    const services = [A2AService, LegacyService];
+    for (const method of services.flatMap(({ methods }) => methods)) this.register(method);
+    this.stopHealth = addStandardServices(this.server, services, options.isReady);
   }
 
   listen(callback: (error?: unknown) => void): void {
@@ -41,6 +46,7 @@ export class GrpcTransport extends Server implements CustomTransportStrategy {
   }
 
   async close(): Promise<void> {
+    this.stopHealth();
     await atMost(this.options.closeGraceMs, promisify(this.server.tryShutdown.bind(this.server))());
     this.server.forceShutdown();
   }
@@ -59,6 +65,6 @@ export class GrpcTransport extends Server implements CustomTransportStrategy {
     const serve: grpc.handleBidiStreamingCall<Buffer, Uint8Array> = (call) =>
       void new GrpcCall(call, method, this.options.limits).serve(this.gateway);
     const serialize = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-    this.server.register(`/${A2AService.typeName}/${method.name}`, serve, serialize, (bytes) => bytes, 'bidi');
+    this.server.register(`/${method.parent.typeName}/${method.name}`, serve, serialize, (bytes) => bytes, 'bidi');
   }
 }

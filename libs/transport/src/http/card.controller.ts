@@ -1,22 +1,52 @@
-import { Controller, Get, Inject, NotFoundException, Param } from '@nestjs/common';
-import type { AgentCard } from '@a2a/protocol';
+import { createHash } from 'node:crypto';
+import { Controller, Get, Headers, Inject, NotFoundException, Param, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { type AgentCard, cardForBoth } from '@a2a/protocol';
 import { Gateway } from '@a2a/runtime';
 import { openApiDocument } from '../rest/openapi.js';
+
+const MAX_AGE_SECONDS = 300;
 
 /** What needs no credentials, since it says which to bring. */
 @Controller(['', ':tenant'])
 export class CardController {
+  private readonly startedAt = new Date().toUTCString();
+
   constructor(@Inject(Gateway) private readonly gateway: Gateway) {}
 
   @Get('.well-known/agent-card.json')
-  card(@Param('tenant') tenant = ''): AgentCard {
-    const card = this.gateway.card(tenant);
-    if (!card) throw new NotFoundException();
-    return card;
+  async card(
+    @Res({ passthrough: true }) reply: FastifyReply,
+    @Param('tenant') tenant = '',
+    @Headers('if-none-match') known = '',
+  ): Promise<object | undefined> {
+    const card = await this.cardOf(tenant);
+    // Weak, and of the signatures only their headers, because each node's signatures differ.
+    const content = JSON.stringify({ ...card, signatures: card.signatures?.map((signature) => signature.protected) });
+    const tag = `"${createHash('sha256').update(content).digest('base64url').slice(0, 22)}"`;
+    void reply.headers({
+      'cache-control': `public, max-age=${MAX_AGE_SECONDS}`,
+      etag: `W/${tag}`,
+      'last-modified': this.startedAt,
+    });
+    if (!known.includes(tag)) return cardForBoth(card);
+    reply.statusCode = 304;
+    return undefined;
+  }
+
+  @Get('.well-known/jwks.json')
+  async signingKeys(): Promise<object> {
+    return { keys: await this.gateway.cardKeys() };
   }
 
   @Get('openapi.json')
-  openApi(@Param('tenant') tenant = ''): object {
-    return openApiDocument(this.card(tenant));
+  async openApi(@Param('tenant') tenant = ''): Promise<object> {
+    return openApiDocument(await this.cardOf(tenant));
+  }
+
+  private async cardOf(tenant: string): Promise<AgentCard> {
+    const card = await this.gateway.card(tenant);
+    if (!card) throw new NotFoundException();
+    return card;
   }
 }

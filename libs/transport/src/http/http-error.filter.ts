@@ -2,7 +2,7 @@ import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { A2aError, messageOf } from '@a2a/protocol';
 import type { Gateway } from '@a2a/runtime';
-import { JSON_RPC_PATH, JsonRpcBinding } from '../jsonrpc/json-rpc-binding.js';
+import { JSON_RPC_PATHS, JsonRpcBinding } from '../jsonrpc/json-rpc-binding.js';
 import { restError } from '../rest/rest-binding.js';
 import { sendError } from './http-binding.js';
 
@@ -17,7 +17,9 @@ export class HttpErrorFilter implements ExceptionFilter {
   }
 
   answer(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
-    const binding = request.routeOptions.url === JSON_RPC_PATH ? new JsonRpcBinding() : { wrapError: restError };
+    const binding = JSON_RPC_PATHS.includes(request.routeOptions.url ?? '')
+      ? new JsonRpcBinding(request)
+      : { wrapError: restError };
     sendError(reply.hijack().raw, binding, this.explain(error, request));
   }
 

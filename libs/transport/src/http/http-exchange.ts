@@ -1,6 +1,8 @@
 import { TLSSocket } from 'node:tls';
-import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Gateway, IncomingCall } from '@a2a/runtime';
+import type { FastifyReply } from 'fastify';
+import type { LogEvent } from '@a2a/protocol';
+import type { Gateway } from '@a2a/runtime';
+import { type Decoded, extensionsHeader } from '../decoded.js';
 import type { TransportLimits } from '../settings.js';
 import { type HttpBinding, sendError, sendJson } from './http-binding.js';
 import { readJson } from './json-body.js';
@@ -28,34 +30,34 @@ export class HttpExchange {
       if (response.writableLength > 0) response.destroy();
     });
     const body = { isRead: false };
-    const decode = async (limits = this.limits): ReturnType<IncomingCall['decode']> => {
+    const decode = async (limits = this.limits): Promise<Decoded<string>> => {
       body.isRead = true;
       return binding.decode(request.method === 'POST' ? await readJson(request.raw, limits) : undefined);
     };
     try {
-      const { reply: answer, extensions } = await this.gateway.call({
+      const {
+        reply: answer,
+        extensions,
+        decoded,
+      } = await this.gateway.call({
         hangUp: hangUp.signal,
         operation: binding.operation,
-        header: (name) => serviceParameter(request, name),
+        header: (name) => request.headers[name]?.toString(),
         certificate: () =>
           request.socket instanceof TLSSocket && request.socket.authorized
             ? request.socket.getPeerX509Certificate()
             : undefined,
         decode,
       });
-      if (extensions.length > 0) response.setHeader('a2a-extensions', extensions.join(', '));
-      if ('stream' in answer) await sendEvents(response, binding, answer.stream, this.limits, hangUp.signal);
-      else sendJson(response, 200, binding.contentType, binding.wrapResult(JSON.stringify(answer.result)));
+      if (extensions.length > 0) response.setHeader(extensionsHeader(decoded), extensions.join(', '));
+      const toData = (event: LogEvent, isFinal: boolean): string => binding.wrapResult(decoded.event(event, isFinal));
+      if ('stream' in answer) await sendEvents(response, toData, answer.stream, this.limits, hangUp.signal);
+      else
+        sendJson(response, 200, binding.contentType, binding.wrapResult(JSON.stringify(decoded.result(answer.result))));
     } catch (error) {
-      if (!binding.operation && !body.isRead)
+      if (binding.repliesNeedBody && !body.isRead)
         await decode({ ...this.limits, maxRequestBytes: MAX_STRANGER_BYTES }).catch(() => undefined);
       if (!hangUp.signal.aborted) sendError(response, binding, this.gateway.explain(error));
     }
   }
-}
-
-function serviceParameter({ headers, query }: FastifyRequest, name: string): string | undefined {
-  const value =
-    headers[name] || (name === 'a2a-version' ? (query as Record<string, unknown>)['A2A-Version'] : undefined);
-  return typeof value === 'string' ? value : undefined;
 }

@@ -27,10 +27,6 @@ export async function readJson(request: IncomingMessage, limits: TransportLimits
   }
 }
 
-export function isJsonObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** After a refusal the rest is read and dropped, so that a client which is still sending gets to read the answer. */
 function readBody(request: IncomingMessage, limits: TransportLimits): Promise<Buffer> {
   const { maxRequestBytes, bodyTimeoutMs } = limits;

@@ -1,16 +1,15 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import type { A2aError } from '@a2a/protocol';
+import type { A2aError, LogEvent } from '@a2a/protocol';
 import type { EventStream } from '@a2a/runtime';
 import { StreamBudget } from '../limits.js';
 import type { TransportLimits } from '../settings.js';
-import type { HttpBinding } from './http-binding.js';
 
 const HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-cache', 'x-accel-buffering': 'no' };
 
 export async function sendEvents(
   response: ServerResponse,
-  binding: HttpBinding,
+  toData: (event: LogEvent, isFinal: boolean) => string,
   stream: EventStream,
   limits: TransportLimits,
   signal: AbortSignal,
@@ -24,11 +23,11 @@ export async function sendEvents(
   const heartbeat = limits.heartbeatMs > 0 ? setInterval(beat, limits.heartbeatMs) : undefined;
   const budget = new StreamBudget(limits);
   try {
-    for await (const events of stream) {
+    for await (const { events, isLast } of stream) {
       let text = '';
       let overBudget: A2aError | undefined;
-      for (const { number, json } of events) {
-        const frame = `id: ${number}\ndata: ${binding.wrapResult(json)}\n\n`;
+      for (const event of events) {
+        const frame = `id: ${event.number}\ndata: ${toData(event, isLast && event === events.at(-1))}\n\n`;
         if ((overBudget = budget.spend(Buffer.byteLength(frame)))) break;
         text += frame;
       }

@@ -1,8 +1,22 @@
-import { A2aError, isOperation, type TaskOperation } from '@a2a/protocol';
-import type { HttpBinding } from '../http/http-binding.js';
-import { isJsonObject } from '../http/json-body.js';
+import type { FastifyRequest } from 'fastify';
+import {
+  A2aError,
+  guardJsonRpcBody,
+  invalidParams,
+  isJsonObject,
+  isOperation,
+  LEGACY_METHODS,
+  LEGACY_VERSION,
+  legacyEventJson,
+  PROTOCOL_VERSION,
+  requestedVersion,
+  requireVersion,
+} from '@a2a/protocol';
+import { current, type Decoded, legacy } from '../decoded.js';
+import { type HttpBinding, versionOf } from '../http/http-binding.js';
 
-export const JSON_RPC_PATH = '/';
+/** 0.3 has no tenant field, so a tenant has a URL too. */
+export const JSON_RPC_PATHS = ['/', '/:tenant(^[\\w.-]+$)'];
 
 /** Proxies and HTTP clients act on these, so they keep their status. Every other error is a 200. */
 const HTTP_LEVEL_STATUSES = [401, 403, 408, 413, 429, 503];
@@ -11,20 +25,26 @@ const MAX_ID_CHARACTERS = 1024;
 export class JsonRpcBinding implements HttpBinding {
   readonly contentType = 'application/json';
   readonly operation = undefined;
+  readonly repliesNeedBody = true;
   /** As JSON. */
   private id = 'null';
 
-  decode(body: unknown): { operation: TaskOperation; params: unknown } {
-    if (body === undefined) throw new A2aError('JSON_PARSE', 'Invalid JSON payload: the body is empty');
-    if (!isJsonObject(body)) throw invalidRequest('the body must be one JSON object; batches are not supported');
-    const { jsonrpc, id, method, params } = body;
-    const isId = typeof id === 'number' || id === null || (typeof id === 'string' && id.length <= MAX_ID_CHARACTERS);
-    if (isId) this.id = JSON.stringify(id);
-    if (jsonrpc !== '2.0') throw invalidRequest('jsonrpc must be "2.0"');
-    if (typeof method !== 'string') throw invalidRequest('method must be a string');
-    if (!isId) throw invalidRequest(`id must be a number or a string of at most ${MAX_ID_CHARACTERS} characters`);
-    if (!isOperation(method)) throw new A2aError('METHOD_NOT_FOUND', `Method not found: ${method}`);
-    return { operation: method, params: params ?? {} };
+  constructor(private readonly request: FastifyRequest) {}
+
+  decode(body: unknown): Decoded<string> {
+    const { method, params } = this.openEnvelope(body);
+    const version = versionOf(this.request);
+    const { tenant } = this.request.params as { tenant?: string };
+    const translate = LEGACY_METHODS.get(method);
+    if (!translate && !isOperation(method)) {
+      throw new A2aError('METHOD_NOT_FOUND', `Method not found in A2A ${requestedVersion(version)}: ${method}`);
+    }
+    requireVersion(version, translate ? LEGACY_VERSION : PROTOCOL_VERSION, `The method ${method}`);
+    if (!isJsonObject(params)) throw invalidParams('params', 'is malformed: it must be an object');
+    if (tenant && params.tenant && params.tenant !== tenant)
+      throw invalidParams('tenant', 'differs from the one in the path');
+    if (translate) return legacy(translate(params), tenant, legacyEventJson);
+    return current(method as Decoded<string>['operation'], tenant ? { ...params, tenant } : params, ({ json }) => json);
   }
 
   wrapResult(json: string): string {
@@ -36,6 +56,20 @@ export class JsonRpcBinding implements HttpBinding {
       status: HTTP_LEVEL_STATUSES.includes(codes.http) ? codes.http : 200,
       body: `{"jsonrpc":"2.0","id":${this.id},"error":${JSON.stringify({ code: codes.jsonRpc, message, data: details })}}`,
     };
+  }
+
+  private openEnvelope(body: unknown): { method: string; params: unknown } {
+    if (body === undefined) throw new A2aError('JSON_PARSE', 'Invalid JSON payload: the body is empty');
+    if (!isJsonObject(body)) throw invalidRequest('the body must be one JSON object; batches are not supported');
+    guardJsonRpcBody(body);
+    // Every operation has an answer, so a request with no id is answered too, as the official servers do.
+    const { jsonrpc, id = null, method, params } = body;
+    const isId = typeof id === 'number' || id === null || (typeof id === 'string' && id.length <= MAX_ID_CHARACTERS);
+    if (isId) this.id = JSON.stringify(id);
+    if (jsonrpc !== '2.0') throw invalidRequest('jsonrpc must be "2.0"');
+    if (typeof method !== 'string') throw invalidRequest('method must be a string');
+    if (!isId) throw invalidRequest(`id must be a number or a string of at most ${MAX_ID_CHARACTERS} characters`);
+    return { method, params: params ?? {} };
   }
 }
 

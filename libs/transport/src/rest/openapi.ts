@@ -64,10 +64,12 @@ export function openApiDocument(card: AgentCard): object {
   const { url = '', tenant } =
     card.supportedInterfaces?.find(({ protocolBinding }) => protocolBinding === 'HTTP+JSON') ?? {};
   const securitySchemes = Object.fromEntries(
-    Object.entries(card.securitySchemes ?? {}).map(([name, { mtlsSecurityScheme, apiKeySecurityScheme: key }]) => {
-      if (key) return [name, { type: 'apiKey', in: key.location, name: key.name }];
-      return [name, mtlsSecurityScheme ? { type: 'mutualTLS' } : { type: 'http', scheme: 'bearer' }];
-    }),
+    Object.entries(card.securitySchemes ?? {}).map(
+      ([name, { mtlsSecurityScheme, apiKeySecurityScheme: key }]): [string, Schema] => {
+        if (key) return [name, { type: 'apiKey', in: key.location, name: key.name }];
+        return [name, mtlsSecurityScheme ? { type: 'mutualTLS' } : { type: 'http', scheme: 'bearer' }];
+      },
+    ),
   );
   return {
     openapi: '3.1.0',

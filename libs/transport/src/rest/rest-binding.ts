@@ -1,11 +1,21 @@
 import { ScalarType } from '@bufbuild/protobuf';
 import type { FastifyRequest } from 'fastify';
-import { A2aError, invalidParams, methodOf, type TaskOperation } from '@a2a/protocol';
-import type { HttpBinding } from '../http/http-binding.js';
-import { isJsonObject } from '../http/json-body.js';
+import {
+  A2aError,
+  guardRestBody,
+  invalidParams,
+  isJsonObject,
+  methodOf,
+  PROTOCOL_VERSION,
+  requireVersion,
+  type TaskOperation,
+} from '@a2a/protocol';
+import { current, type Decoded } from '../decoded.js';
+import { type HttpBinding, versionOf } from '../http/http-binding.js';
 
 export class RestBinding implements HttpBinding {
   readonly contentType = 'application/a2a+json';
+  readonly repliesNeedBody = false;
   readonly wrapError = restError;
 
   constructor(
@@ -13,9 +23,9 @@ export class RestBinding implements HttpBinding {
     private readonly request: FastifyRequest,
   ) {}
 
-  decode(body: unknown = {}): { operation: TaskOperation; params: unknown } {
-    if (!isJsonObject(body)) throw new A2aError('INVALID_REQUEST', 'The body must be a JSON object');
-    const sent = this.request.method === 'POST' ? body : this.fromQuery();
+  decode(body: unknown): Decoded<string> {
+    const sent = this.request.method === 'POST' ? restBody(body) : this.fromQuery();
+    requireVersion(versionOf(this.request), PROTOCOL_VERSION, 'This route');
     const inPath = this.request.params as Record<string, string>;
     const params = { ...sent, ...inPath };
     for (const { name, jsonName } of methodOf(this.operation).input.fields) {
@@ -24,7 +34,7 @@ export class RestBinding implements HttpBinding {
       if (repeated && repeated !== inPath[jsonName]) throw invalidParams(jsonName, 'differs from the one in the path');
       if (name !== jsonName) Reflect.deleteProperty(params, name);
     }
-    return { operation: this.operation, params };
+    return current(this.operation, params, ({ json }) => json);
   }
 
   wrapResult(json: string): string {
@@ -45,6 +55,12 @@ export class RestBinding implements HttpBinding {
     }
     return params;
   }
+}
+
+export function restBody(body: unknown = {}): Record<string, unknown> {
+  if (!isJsonObject(body)) throw new A2aError('INVALID_REQUEST', 'The body must be a JSON object');
+  guardRestBody(body);
+  return body;
 }
 
 /** AIP-193. */

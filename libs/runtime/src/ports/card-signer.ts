@@ -1,0 +1,7 @@
+import type { AgentCard } from '@a2a/protocol';
+
+export interface CardSigner {
+  /** As JWKs. */
+  publicKeys(): Promise<object[]>;
+  sign(card: AgentCard, keysUrl: string): Promise<AgentCard>;
+}

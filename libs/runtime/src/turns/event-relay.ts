@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import type { JsonObject } from '@bufbuild/protobuf';
+import {
+  type ArtifactUpdate,
+  canonicalJson,
+  checkNesting,
+  checkParts,
+  isInterrupted,
+  isTerminal,
+  requireId,
+  StreamResponseSchema,
+  type Task,
+  type TaskEvent,
+  type TaskStatus,
+} from '@a2a/protocol';
+import { asMisuse, throughJson } from '../agent/content.js';
+import { entry, now, statusEntry } from '../log/log-entry.js';
+import type { Turn } from './turn.js';
+
+/** A step that never finishes, so that a re-run takes back every artifact that an earlier run wrote. */
+const UNFINISHED = { step: 'relay' };
+
+/** Takes whole A2A events from an agent that makes its own, as executors of the official SDK do. */
+export class EventRelay {
+  /** Whether the task waits for a credential while the turn stays open. */
+  isHolding = false;
+  private hasPublished = false;
+  /** A task event in a final state takes effect last, since artifacts may follow it. */
+  private deferredEnding: TaskStatus | undefined;
+  private lastStatus: TaskStatus | undefined;
+
+  constructor(private readonly turn: Turn) {}
+
+  /** The status that a follow-up found, before it was made WORKING. */
+  get statusBeforeTurn(): TaskStatus | undefined {
+    return this.turn.plan.statusBeforeTurn;
+  }
+
+  get ended(): Promise<void> {
+    return this.turn.over;
+  }
+
+  get draining(): Promise<void> {
+    return this.turn.draining;
+  }
+
+  publish(sent: unknown): void {
+    if (this.turn.isOver) return;
+    try {
+      const { task, message, statusUpdate, artifactUpdate } = asMisuse(() => checked(sent));
+      if (task) this.mergeTask(task);
+      if (message) void this.turn.end(this.turn.output.replyWith(message));
+      if (statusUpdate) this.setStatus(statusUpdate.status, statusUpdate.metadata);
+      if (artifactUpdate) this.updateArtifact(artifactUpdate);
+      this.hasPublished = true;
+    } catch (error) {
+      this.turn.fault(error);
+    }
+  }
+
+  /** Ends the turn as the events so far leave it. */
+  async finish(): Promise<void> {
+    if (this.turn.isOver) return;
+    if (!this.hasPublished) throw new Error('The executor finished without publishing a task or a message');
+    const ending = this.deferredEnding ?? (this.isHolding ? this.lastStatus : undefined);
+    await this.turn.end(
+      statusEntry(this.turn.plan.ids, ending?.state ?? 'TASK_STATE_COMPLETED', { message: ending?.message }),
+    );
+  }
+
+  private mergeTask({ status, artifacts = [], metadata }: Task): void {
+    const { plan, output } = this.turn;
+    // Executors open each turn by publishing the task that they were given, whose state is stale.
+    const isStale = !this.hasPublished && status.state === this.statusBeforeTurn?.state;
+    const endsTurn = isTerminal(status.state) || isInterrupted(status.state);
+    if (output.hidden) {
+      const shown = { state: endsTurn ? 'TASK_STATE_WORKING' : status.state, timestamp: now() } as const;
+      const merged = { ...plan.task.metadata, ...metadata };
+      const task = { ...plan.task, status: shown, ...(Object.keys(merged).length > 0 && { metadata: merged }) };
+      output.push(entry({ task }, { state: shown.state, statusAt: shown.timestamp, hidden: false }));
+    } else if (
+      metadata &&
+      JSON.stringify({ ...plan.task.metadata, ...metadata }) !== JSON.stringify(plan.task.metadata ?? {})
+    ) {
+      this.setStatus({ state: 'TASK_STATE_WORKING', timestamp: now() }, metadata);
+    }
+    const stored = new Set(plan.task.artifacts?.map((artifact) => JSON.stringify(artifact)));
+    for (const artifact of artifacts)
+      if (!stored.has(JSON.stringify(artifact))) this.updateArtifact({ ...plan.ids, artifact });
+    if (isStale) return;
+    if (status.state === 'TASK_STATE_AUTH_REQUIRED' || (!endsTurn && status.message)) this.setStatus(status, undefined);
+    else if (endsTurn) this.deferredEnding = status;
+  }
+
+  private setStatus(status: TaskStatus, metadata: JsonObject | undefined): void {
+    const { ids } = this.turn.plan;
+    const { state, message } = status;
+    [this.lastStatus, this.deferredEnding] = [status, undefined];
+    this.isHolding = state === 'TASK_STATE_AUTH_REQUIRED';
+    if (this.isHolding) this.turn.output.push(entry({ hold: {} }));
+    if (isTerminal(state) || state === 'TASK_STATE_INPUT_REQUIRED')
+      void this.turn.end(statusEntry(ids, state, { message, metadata }));
+    else this.turn.output.push(statusEntry(ids, state, { message, metadata, keepsTurn: true }));
+  }
+
+  private updateArtifact({ artifact, append, lastChunk, metadata }: ArtifactUpdate): void {
+    const { output, agent } = this.turn;
+    if (output.hidden) output.showStarted();
+    output.pushArtifact(artifact, { append, lastChunk }, agent.resumable ? UNFINISHED : undefined, metadata);
+  }
+}
+
+/** A copy that can be stored, and sent on every transport. */
+function checked(sent: unknown): TaskEvent {
+  const event = canonicalJson(StreamResponseSchema, throughJson(sent), 'event') as TaskEvent;
+  const { task, message, statusUpdate, artifactUpdate } = event;
+  const holder = task ?? statusUpdate;
+  if (holder) requireId((holder.status as Partial<TaskStatus> | undefined)?.state, 'status.state');
+  if (artifactUpdate)
+    requireId((artifactUpdate as Partial<ArtifactUpdate>).artifact?.artifactId, 'artifact.artifactId');
+  const said = message ?? holder?.status.message;
+  if (said) Object.assign(said, { messageId: said.messageId || randomUUID(), role: 'ROLE_AGENT' });
+  for (const { parts, metadata } of [said ?? [], artifactUpdate?.artifact ?? [], task?.artifacts ?? []].flat()) {
+    checkParts(parts, 'parts');
+    checkNesting(metadata, 'metadata');
+  }
+  checkNesting((holder ?? artifactUpdate)?.metadata, 'metadata');
+  return event;
+}
