@@ -146,7 +146,7 @@ export class AuthorizationGate {
     const { owners, allOwners } = Object(answer) as Record<string, unknown>;
     if (Array.isArray(owners) && owners.every((owner) => typeof owner === 'string')) return { owners };
     if (allOwners === true && owners === undefined) return { allOwners };
-    throw this.deny(access, 'The caller may not ListTasks');
+    throw this.deny(access, 'The caller is unauthorized for ListTasks');
   }
 
   // The answer is `unknown` because providers may be plain JavaScript.
