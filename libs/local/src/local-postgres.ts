@@ -44,6 +44,10 @@ export class LocalPostgres {
     }
   }
 
+  get process(): Child | undefined {
+    return this.server;
+  }
+
   url(database = 'postgres'): string {
     return `postgres://a2a:${this.password}@127.0.0.1:${this.port}/${database}`;
   }

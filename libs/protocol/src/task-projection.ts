@@ -38,7 +38,7 @@ export class TaskProjection {
   }
 
   view({ historyLength, historyBytes = HISTORY_BUDGET_BYTES, artifacts = true }: TaskView = {}): Task {
-    const task: Task = { ...this.started() };
+    const task: Task = Object.assign({}, this.started());
     if (artifacts && this.artifacts.size > 0) task.artifacts = Array.from(this.artifacts.values(), copyOf);
     const kept = historyLength ?? countNewestWithin(this.history, historyBytes);
     if (kept > 0 && this.history.length > 0) task.history = this.history.slice(-kept);

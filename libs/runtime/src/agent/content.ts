@@ -41,7 +41,7 @@ export function toArtifact(
       : canonicalJson(ArtifactSchema, throughJson({ artifactId, name, description, metadata }), 'options');
     requireId(labels.artifactId, 'artifactId');
     if ('metadata' in labels) checkNesting(labels.metadata, 'metadata');
-    return { ...labels, artifactId, parts };
+    return { artifactId, ...labels, parts };
   });
 }
 

@@ -78,16 +78,14 @@ export class GroupCommit {
 
   private enqueue(write: Omit<Waiting, 'resolve' | 'reject'>): Promise<Appended> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ ...write, resolve, reject });
+      this.waiting.push({ resolve, reject, ...write });
       this.committing ??= this.commitWaiting();
     });
   }
 
   private async commitWaiting(): Promise<void> {
-    while (this.waiting.length > 0) {
-      await endOfTick();
-      await this.commit(this.takeBatch(), false);
-    }
+    await endOfTick();
+    while (this.waiting.length > 0) await this.commit(this.takeBatch(), false);
     this.committing = undefined;
   }
 
@@ -102,7 +100,7 @@ export class GroupCommit {
       taken.add(taskId).add(receipt);
       const write = seal(taskId, next.draft());
       characters += write.lines.length + (write.notes?.length ?? 0);
-      batch.push({ ...next, write });
+      batch.push({ write, ...next });
       return false;
     });
     return batch;
@@ -121,7 +119,12 @@ export class GroupCommit {
         await backOff(failures);
         continue;
       }
-      for (const { write, resolve } of batch) resolve(this.conclude(write, committed));
+      const settle = (): void => {
+        for (const { write, resolve } of batch) resolve(this.conclude(write, committed));
+      };
+      // The next batch leaves first, so that the database and this node work at the same time.
+      if (this.waiting.length > 0) setImmediate(settle);
+      else settle();
       return;
     }
   }

@@ -87,7 +87,11 @@ export function statusEntry(ids: TaskIds, state: TaskState, options: StatusOptio
   const status = { state, ...(message && { message: { ...message, ...ids } }), timestamp: now() };
   const change: HeadChange = { state, statusAt: status.timestamp, hidden: false };
   if (!keepsTurn && (isTerminal(state) || isInterrupted(state))) change.duty = duty;
-  return entry({ statusUpdate: { ...ids, status, ...(metadata && { metadata }) } }, change, note);
+  return entry(
+    { statusUpdate: { taskId: ids.taskId, contextId: ids.contextId, status, ...(metadata && { metadata }) } },
+    change,
+    note,
+  );
 }
 
 export function failureEntry(ids: TaskIds, text: string): LogEntry {
@@ -95,7 +99,7 @@ export function failureEntry(ids: TaskIds, text: string): LogEntry {
 }
 
 export function runEntry(run: Omit<EventBodies['run'], 'at'>, hidden: boolean): LogEntry {
-  return entry({ run: { ...run, at: now() } }, { duty: { kind: 'turn', lease: run.node }, hidden });
+  return entry({ run: { at: now(), ...run } }, { duty: { kind: 'turn', lease: run.node }, hidden });
 }
 
 export function releaseEntry(reason: 'lost' | 'handover', node: string): LogEntry {

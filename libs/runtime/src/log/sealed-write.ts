@@ -20,7 +20,6 @@ export function seal(taskId: string, draft: Draft): SealedWrite {
     if (entry.note) notes.push(`"${offset}":${entry.note}`);
   });
   return {
-    ...draft,
     id: randomUUID(),
     taskId,
     lines: entries.map(({ json }) => json).join('\n'),
@@ -28,5 +27,7 @@ export function seal(taskId: string, draft: Draft): SealedWrite {
     notes: notes.length > 0 ? `{${notes.join(',')}}` : undefined,
     artifactsOnly: entries.every(({ value }) => value.artifactUpdate),
     change,
+
+    ...draft,
   };
 }

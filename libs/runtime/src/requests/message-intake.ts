@@ -90,7 +90,7 @@ export class MessageIntake {
     const ids = { taskId: timeOrderedId(), contextId: message.contextId ?? timeOrderedId() };
     const status = { state: 'TASK_STATE_SUBMITTED', timestamp: now() } as const;
     const metadata = outputModesOf(send.request);
-    const history = [{ ...message, ...ids }];
+    const history = [Object.assign({}, message, ids)];
     const task: Task = { id: ids.taskId, contextId: ids.contextId, status, history, ...(metadata && { metadata }) };
     const create = { tenant: agent.tenant, owner: caller.id, contextId: ids.contextId };
     return this.subscribed({ id: ids.taskId, ...create }, send.call, (subscription) => {
@@ -132,7 +132,7 @@ export class MessageIntake {
         taskId,
         agent: send.call.agent,
         log: log.map((event) => ({ event })),
-        draft: { ...draft, receipt: send.receipt, pushConfig },
+        draft: { receipt: send.receipt, pushConfig, ...draft },
         attempt: 1,
         hidden,
       }),

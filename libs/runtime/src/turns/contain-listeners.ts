@@ -1,7 +1,7 @@
 type Listener = Parameters<AbortSignal['addEventListener']>[1];
 
 /** Node makes a listener's error an uncaught exception, so one caller's cancel could end every turn on the node. */
-export function containListeners(signal: AbortSignal, report: (error: unknown) => void): void {
+export function containListeners(signal: AbortSignal, report: (error: unknown) => void): AbortSignal {
   const wrappers = new WeakMap<Listener, (event: Event) => void>();
   const wrap =
     (listener: Listener) =>
@@ -24,4 +24,5 @@ export function containListeners(signal: AbortSignal, report: (error: unknown) =
   signal.removeEventListener = (...[type, listener, options]: Parameters<EventTarget['removeEventListener']>): void => {
     prototype.removeEventListener.call(signal, type, wrappers.get(listener) ?? listener, options);
   };
+  return signal;
 }

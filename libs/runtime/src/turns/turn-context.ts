@@ -56,13 +56,11 @@ export function turnContext(turn: Turn, referencedTasks: readonly Task[]): TurnC
   };
 
   return {
-    ...baseContext(plan, turn.agent.tenant, turn.log),
-    [TURN]: turn,
     referencedTasks,
     acceptedOutputModes: (plan.task.metadata?.acceptedOutputModes ?? []) as string[],
     extensions: plan.input.extensions,
     metadata: plan.input.metadata ?? {},
-    signal: turn.signal,
+
     attempt: plan.attempt,
     working: (content) =>
       emit(() => {
@@ -85,6 +83,11 @@ export function turnContext(turn: Turn, referencedTasks: readonly Task[]): TurnC
     reply: (content) => act(() => turn.end(output.reply(content))),
     step: (name, work) => asStep(steps.step(name, work)),
     transaction: (name, work) => asStep(steps.transaction(name, work)),
+    [TURN]: turn,
+    ...baseContext(plan, turn.agent.tenant, turn.log),
+    get signal(): AbortSignal {
+      return turn.signal;
+    },
   };
 }
 

@@ -65,7 +65,8 @@ export class TurnOutput {
       ...(options.lastChunk && { lastChunk: true }),
       ...(metadata && { metadata }),
     };
-    this.push(entry({ artifactUpdate: { ...this.plan.ids, artifact, ...extras } }, undefined, note));
+    const { taskId, contextId } = this.plan.ids;
+    this.push(entry({ artifactUpdate: { taskId, contextId, artifact, ...extras } }, undefined, note));
   }
 
   push(next: LogEntry): void {

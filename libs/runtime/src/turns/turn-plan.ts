@@ -42,7 +42,7 @@ export class TurnPlan {
     const start = log.findLastIndex(({ event }) => event.kind === 'turn');
     const opening = log[start];
     const projection = TaskProjection.of(log.slice(0, start).map(({ event }) => event));
-    this.task = structuredClone(projection.view({ historyLength: Infinity }));
+    this.task = JSON.parse(JSON.stringify(projection.view({ historyLength: Infinity }))) as Task;
     const message = this.task.history?.at(-1);
     if (!opening?.event.value.turn || !opening.note?.input || !message) throw new Error('The log has no turn');
     this.ids = { taskId: this.task.id, contextId: this.task.contextId };

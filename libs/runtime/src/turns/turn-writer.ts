@@ -28,7 +28,8 @@ export interface WriterEvents {
 export class TurnWriter {
   private buffer: LogEntry[] = [];
   private bufferedBytes = 0;
-  private room: { promise: Promise<void>; open: () => void } | undefined;
+  private room: Promise<void> | undefined;
+  private openRoom: (() => void) | undefined;
   private writes: Promise<unknown> = Promise.resolve();
   private pendingWrites = 0;
   private versionSeen = 0;
@@ -53,12 +54,7 @@ export class TurnWriter {
 
   hasRoom(): Promise<void> {
     if (this.bufferedBytes < BUFFER_BYTES) return Promise.resolve();
-    if (!this.room) {
-      let open = (): void => undefined;
-      const promise = new Promise<void>((resolve) => (open = resolve));
-      this.room = { promise, open };
-    }
-    return this.room.promise;
+    return (this.room ??= new Promise((resolve) => (this.openRoom = resolve)));
   }
 
   /** Whether all that was pushed so far was committed under the lease. */
@@ -125,7 +121,7 @@ export class TurnWriter {
     const entries = this.buffer;
     this.buffer = [];
     this.bufferedBytes = 0;
-    this.room?.open();
+    this.openRoom?.();
     this.room = undefined;
     return entries;
   }

@@ -36,6 +36,8 @@ export class Turn implements StepRun {
   readonly steps: TurnSteps;
   isOver = false;
   private readonly aborter = new AbortController();
+  private containedSignal: AbortSignal | undefined;
+  private abortCause: AbortCause | undefined;
   private markOver: () => void = () => undefined;
   readonly over = new Promise<void>((resolve) => (this.markOver = resolve));
   private markDraining: () => void = () => undefined;
@@ -70,13 +72,16 @@ export class Turn implements StepRun {
         this.abort('fault');
       },
     });
-    containListeners(this.signal, (error) => this.log.error({ err: error }, "A listener on the turn's signal threw"));
+
     this.output = new TurnOutput(plan, this.writer, agent.resumable, hidden);
     this.steps = new TurnSteps(this, services);
   }
 
+  /** Made on first use, because a signal is slow to make. */
   get signal(): AbortSignal {
-    return this.aborter.signal;
+    return (this.containedSignal ??= containListeners(this.aborter.signal, (error) =>
+      this.log.error({ err: error }, "A listener on the turn's signal threw"),
+    ));
   }
 
   /** Resolves once the outcome is committed, whether or not the agent has returned. */
@@ -95,8 +100,8 @@ export class Turn implements StepRun {
       await this.writer.committed();
     }
     watch.close();
-    if (!this.signal.aborted) await this.fencing;
-    this.span.end((this.signal.reason as TurnAborted | undefined)?.why);
+    if (!this.abortCause) await this.fencing;
+    this.span.end(this.abortCause);
     return { canceled: this.wasCanceled };
   }
 
@@ -121,8 +126,7 @@ export class Turn implements StepRun {
 
   fault(error: unknown): void {
     if (!this.isOver) this.abort('fault', this.faultEntry(error));
-    else if (!this.signal.aborted && !this.fencing)
-      this.log.warn({ err: error }, 'The agent threw after its turn ended');
+    else if (!this.abortCause && !this.fencing) this.log.warn({ err: error }, 'The agent threw after its turn ended');
   }
 
   throwIfOver(): void {
@@ -176,22 +180,27 @@ export class Turn implements StepRun {
   }
 
   private async learnWhyFenced(): Promise<void> {
-    if (this.signal.aborted) return;
+    if (this.abortCause) return;
     // If this read fails, a clean-up that is owed stays under this node's lease and is claimed again.
     const [head] = await this.services.store.findHeads([this.plan.ids.taskId]).catch(() => []);
     if (head?.state === 'TASK_STATE_CANCELED') this.cancel();
-    else this.aborter.abort(new TurnAborted('moved'));
+    else this.signalAbort('moved');
   }
 
   private cancel(): void {
     this.wasCanceled = true;
     this.close();
-    this.aborter.abort(new TurnAborted('canceled'));
+    this.signalAbort('canceled');
   }
 
   private abort(why: AbortCause, ending?: LogEntry): void {
     if (this.isOver) return;
     this.close(ending);
+    this.signalAbort(why);
+  }
+
+  private signalAbort(why: AbortCause): void {
+    this.abortCause ??= why;
     this.aborter.abort(new TurnAborted(why));
   }
 

@@ -4,6 +4,7 @@ import type { LogEvent } from '@a2a/protocol';
 import type { Gateway } from '@a2a/runtime';
 import { type Decoded, extensionsHeader } from '../decoded.js';
 import type { TransportLimits } from '../settings.js';
+import { hangUpOf } from './hang-up.js';
 import { type HttpBinding, sendError, sendJson } from './http-binding.js';
 import { readJson } from './json-body.js';
 import { sendEvents } from './server-sent-events.js';
@@ -21,10 +22,7 @@ export class HttpExchange {
   async serve(binding: HttpBinding, reply: FastifyReply): Promise<void> {
     const { request } = reply;
     const response = reply.hijack().raw;
-    const hangUp = new AbortController();
-    response.once('close', () => {
-      if (!response.writableFinished) hangUp.abort();
-    });
+    const hangUp = hangUpOf(request.socket);
     // A socket times out when nothing has moved on it. With nothing waiting to leave, it is only idle.
     response.setTimeout(this.limits.stallTimeoutMs, () => {
       if (response.writableLength > 0) response.destroy();
@@ -40,7 +38,7 @@ export class HttpExchange {
         extensions,
         decoded,
       } = await this.gateway.call({
-        hangUp: hangUp.signal,
+        hangUp,
         operation: binding.operation,
         header: (name) => request.headers[name]?.toString(),
         certificate: () =>
@@ -51,13 +49,13 @@ export class HttpExchange {
       });
       if (extensions.length > 0) response.setHeader(extensionsHeader(decoded), extensions.join(', '));
       const toData = (event: LogEvent, isFinal: boolean): string => binding.wrapResult(decoded.event(event, isFinal));
-      if ('stream' in answer) await sendEvents(response, toData, answer.stream, this.limits, hangUp.signal);
+      if ('stream' in answer) await sendEvents(response, toData, answer.stream, this.limits, hangUp);
       else
         sendJson(response, 200, binding.contentType, binding.wrapResult(JSON.stringify(decoded.result(answer.result))));
     } catch (error) {
       if (binding.repliesNeedBody && !body.isRead)
         await decode({ ...this.limits, maxRequestBytes: MAX_STRANGER_BYTES }).catch(() => undefined);
-      if (!hangUp.signal.aborted) sendError(response, binding, this.gateway.explain(error));
+      if (!hangUp.aborted) sendError(response, binding, this.gateway.explain(error));
     }
   }
 }
