@@ -32,7 +32,7 @@ export default defineConfig(
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },
   {
     // These take paths from whoever runs them, and none from a caller.
-    files: ['apps/**', 'libs/local/**', 'scripts/**', 'test/**'],
+    files: ['apps/**', 'bench/**', 'libs/local/**', 'scripts/**', 'test/**'],
     rules: { 'security/detect-non-literal-fs-filename': 'off' },
   },
 );

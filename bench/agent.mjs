@@ -1,0 +1,36 @@
+// The peers' agents in peers/ do the same for "echo", "chunks" and "ticks".
+import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+const TICK_MS = 50;
+const now = () => Number(process.hrtime.bigint()) / 1e6;
+const append = (ctx, text) => ctx.artifact(text, { artifactId: 'text', append: true });
+
+const behaviours = {
+  echo: (ctx, [word]) => ctx.artifact(word, { artifactId: 'text' }),
+  async chunks(ctx, [count]) {
+    for (let index = 0; index < Number(count); index++) await append(ctx, `chunk ${index} `);
+  },
+  async ticks(ctx, [count, startAt]) {
+    for (let index = 0; index < Number(count); index++) {
+      await sleep(Math.max(0, Number(startAt) + index * TICK_MS - now()));
+      await append(ctx, `${index} ${now()} `);
+    }
+  },
+  ask: (ctx) => ctx.requireInput('What next?'),
+  memory(ctx) {
+    setFlagsFromString('--expose-gc');
+    runInNewContext('gc')();
+    return ctx.artifact({ data: process.memoryUsage() });
+  },
+};
+
+export default {
+  card: { name: 'Bench', description: 'Does what the first word of a message says', version: '1.0.0' },
+  async execute(ctx) {
+    const [first, ...words] = ctx.text.split(' ');
+    await ctx.working();
+    await behaviours[first](ctx, words);
+  },
+};

@@ -1,0 +1,123 @@
+// The load generator's calls. It shares the cores with what it measures, so it does no more than check each answer.
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { fromBinary, fromJson, toBinary, toJson } from '@bufbuild/protobuf';
+import * as grpc from '@grpc/grpc-js';
+import { Pool } from 'undici';
+import { A2AService } from '../dist/libs/protocol/src/index.js';
+import { KEYS } from './servers.mjs';
+
+export const COMPLETED = 'TASK_STATE_COMPLETED';
+
+const messageOf = (text, taskId) => ({ messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }], taskId });
+const envelope = (method, params) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
+
+function resultOf(json) {
+  const { result } = JSON.parse(json);
+  assert.ok(result, json);
+  return result;
+}
+
+export class Client {
+  #pool;
+  #headers;
+  #grpc;
+
+  constructor(node, key = KEYS.alice) {
+    this.node = node;
+    this.#pool = new Pool(node.url);
+    this.#headers = { 'content-type': 'application/json', 'a2a-version': '1.0', authorization: `Bearer ${key}` };
+  }
+
+  async call(method, params) {
+    return resultOf(await this.#text('/', envelope(method, params)));
+  }
+
+  async send(text, { taskId, returnImmediately } = {}) {
+    return (await this.call('SendMessage', { message: messageOf(text, taskId), configuration: { returnImmediately } }))
+      .task;
+  }
+
+  async echo(transport = 'jsonrpc') {
+    const word = randomUUID();
+    const params = { message: messageOf(`echo ${word}`) };
+    const { task } = await {
+      jsonrpc: () => this.call('SendMessage', params),
+      rest: () => this.#text('/message:send', JSON.stringify(params)).then(JSON.parse),
+      grpc: () => this.#sendByGrpc(params),
+    }[transport]();
+    assert.equal(task.status.state, COMPLETED);
+    assert.equal(task.artifacts[0].parts[0].text, word);
+    return task;
+  }
+
+  /** Resolves once every chunk has come as an event of its own, in order, and the task has completed. */
+  streamChunks(count) {
+    return this.#follow('SendStreamingMessage', { message: messageOf(`chunks ${count}`) }, count, checkChunk).ended;
+  }
+
+  /** `subscribed` resolves at the snapshot, and `ended` as for `streamChunks`. */
+  watch(id, count, onChunk = checkChunk) {
+    return this.#follow('SubscribeToTask', { id }, count, onChunk);
+  }
+
+  #follow(method, params, count, onChunk) {
+    let [unfinished, chunks, state, onSnapshot] = ['', 0];
+    const snapshot = new Promise((resolve) => (onSnapshot = resolve));
+    const ended = this.#post('/', envelope(method, params), (text) => {
+      const lines = (unfinished + text).split('\n');
+      unfinished = lines.pop();
+      for (const line of lines) {
+        if (!line.startsWith('data: ')) continue;
+        const { task, statusUpdate, artifactUpdate } = resultOf(line.slice(6));
+        if (task) onSnapshot();
+        if (artifactUpdate) onChunk(artifactUpdate.artifact.parts[0].text, chunks++);
+        else state = (task ?? statusUpdate).status.state;
+      }
+    }).then(() => assert.deepEqual({ chunks, state, unfinished }, { chunks: count, state: COMPLETED, unfinished: '' }));
+    return { subscribed: method === 'SubscribeToTask' && Promise.race([snapshot, ended]), ended };
+  }
+
+  async #text(path, body) {
+    let whole = '';
+    await this.#post(path, body, (text) => (whole += text));
+    return whole;
+  }
+
+  /** Every reply here is ASCII. */
+  #post(path, body, onText) {
+    return new Promise((onComplete, onError) => {
+      const handler = {
+        onConnect() {},
+        onHeaders() {},
+        onData: (bytes) => void onText(bytes.latin1Slice()),
+        onComplete,
+        onError,
+      };
+      this.#pool.dispatch({ path, method: 'POST', headers: this.#headers, body }, handler);
+    });
+  }
+
+  #sendByGrpc(params) {
+    const { input, output } = A2AService.method.sendMessage;
+    this.#grpc ??= new grpc.Client(this.node.grpcAddress, grpc.credentials.createInsecure(), {
+      'grpc.enable_channelz': 0,
+    });
+    const metadata = new grpc.Metadata();
+    for (const name of ['a2a-version', 'authorization']) metadata.set(name, this.#headers[name]);
+    return new Promise((resolve, reject) =>
+      this.#grpc.makeUnaryRequest(
+        `/${A2AService.typeName}/SendMessage`,
+        (json) => Buffer.from(toBinary(input, fromJson(input, json, { ignoreUnknownFields: true }))),
+        (bytes) => toJson(output, fromBinary(output, bytes)),
+        JSON.parse(JSON.stringify(params)),
+        metadata,
+        (error, reply) => (error ? reject(error) : resolve(reply)),
+      ),
+    );
+  }
+}
+
+function checkChunk(text, index) {
+  assert.equal(text, `chunk ${index} `);
+}

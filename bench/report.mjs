@@ -1,0 +1,156 @@
+const NAMES = {
+  ours: 'a2a-cluster',
+  oursKafka: 'a2a-cluster with Kafka',
+  jsPostgres: 'JavaScript SDK, PostgreSQL',
+  jsMemory: 'JavaScript SDK, in memory',
+  python: 'Python SDK, cluster mode',
+};
+const COSTS = {
+  postgres: 'PostgreSQL',
+  kafka: 'Kafka',
+  runner: 'The node that runs it',
+  watcher: 'A node that watches it',
+  bystander: 'Any other node',
+};
+
+const figure = (value) =>
+  value.toLocaleString('en', value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+const bestDurable = ({ jsPostgres, python }) => Math.max(jsPostgres, python);
+const atLeast = (name, value, target, unit = '×') => [
+  name,
+  `at least ${target}${unit}`,
+  figure(value) + unit,
+  value >= target ? 'met' : 'missed',
+];
+const atMost = (name, value, target, unit = '×') => [
+  name,
+  `at most ${target}${unit}`,
+  figure(value) + unit,
+  value <= target ? 'met' : 'missed',
+];
+const byServer = (what, results) =>
+  Object.keys(NAMES).flatMap((kind) => (kind in results ? [[`${what}: ${NAMES[kind]}`, figure(results[kind])]] : []));
+const pair = (name, ...values) => [name, values.map(figure).join(' / ')];
+
+/** For each part of the run, its rows of targets and its rows of figures. */
+const ROWS = {
+  sends: (rates) => [
+    [
+      atLeast('Blocking sends, against the best peer on PostgreSQL', rates.ours / bestDurable(rates), 5),
+      atLeast('The same with Kafka', rates.oursKafka / bestDurable(rates), 4),
+    ],
+    [...byServer('Sends/s', rates), pair('Sends/s: a2a-cluster over REST / gRPC', rates.rest, rates.grpc)],
+  ],
+  chunks: (rates) => [
+    [
+      atLeast('Chunks, against the best peer on PostgreSQL', rates.ours / bestDurable(rates), 15),
+      atLeast('The same to another node, through Kafka', rates.oursKafka / bestDurable(rates), 10),
+    ],
+    byServer('Chunks/s', rates),
+  ],
+  lone: (times) => [
+    [atMost("A lone send's time, against the JavaScript SDK on PostgreSQL", times.ours / times.jsPostgres, 1)],
+    byServer('A lone send, ms', times),
+  ],
+  longStream: ({ short, long }) => [
+    [
+      atMost('Time of 20,000 chunks, against 2,000', long.ms / short.ms, 12),
+      atMost('Their WAL bytes', long.walBytes / short.walBytes, 12),
+    ],
+    [
+      pair('One stream of 2,000 / 20,000 chunks, ms', short.ms, long.ms),
+      pair('Their WAL, kB', short.walBytes / 1000, long.walBytes / 1000),
+    ],
+  ],
+  latency: ({ oursKafka, python }) => [
+    [
+      atLeast("Python's median delay between nodes, against ours", python.median / oursKafka.median, 20),
+      atLeast('The same at p99', python.p99 / oursKafka.p99, 10),
+    ],
+    Object.entries({ oursKafka, python }).map(([kind, { median, p99 }]) =>
+      pair(`Delay, median / p99, ms: ${NAMES[kind]}`, median, p99),
+    ),
+  ],
+  fanOut: (rate) => [[], [pair('Chunks/s delivered to 1,000 subscribers of one task', rate)]],
+  idle: ({ none, few, many, residentKb, heapKb }) => [
+    [
+      atMost('Resident memory of each of 10,000 idle subscribers', residentKb, 50, ' kB'),
+      // A ten-second window can hold one more beat of a timer than another.
+      atMost(
+        'Their queries a second, against 100 subscribers',
+        Math.round(many.queriesPerSecond) / Math.round(few.queriesPerSecond),
+        1,
+      ),
+    ],
+    [
+      pair('Heap of an idle subscriber, kB', heapKb),
+      pair(
+        'Queries/s with 0 / 100 / 10,000 idle subscribers',
+        ...[none, few, many].map((each) => each.queriesPerSecond),
+      ),
+      pair('CPU with as many, % of a core', ...[none, few, many].map((each) => each.cpuPercent)),
+    ],
+  ],
+  storedTasks: ({ small, large }) => [
+    [
+      atMost('GetTask at 1,000,000 tasks, against 100,000', large.get / small.get, 2),
+      atMost('A page of ListTasks, likewise', large.list / small.list, 2),
+    ],
+    [
+      pair('GetTask at 100,000 / 1,000,000 tasks, ms', small.get, large.get),
+      pair('A page of ListTasks, ms', small.list, large.list),
+    ],
+  ],
+  startUp: (ms) => [[], [pair('From starting a node to its first answer, ms', ms)]],
+  costs: ({ event, send }) => [
+    [],
+    Object.entries(COSTS).map(([key, name]) => pair(`CPU for an event / a send, µs: ${name}`, event[key], send[key])),
+  ],
+  soak: ({ heapMb, tasks }) => [
+    [atMost('Heap after ten minutes of load, against two', heapMb.at(-1) / heapMb[1], 1.05)],
+    [
+      pair(
+        `Heap after 1 / 2 / 5 / 10 minutes and ${figure(tasks)} tasks, MB`,
+        heapMb[0],
+        heapMb[1],
+        heapMb[4],
+        heapMb[9],
+      ),
+    ],
+  ],
+};
+
+export function tablesOf(results) {
+  const parts = Object.entries(results).map(([part, result]) => ROWS[part](result));
+  return [
+    ['Measure', 'Target', 'Result', ''],
+    ['Figure', 'Value'],
+  ]
+    .map((head, at) =>
+      [head, head.map(() => '---'), ...parts.flatMap((rows) => rows[at])]
+        .map((row) => `| ${row.join(' | ')} |\n`)
+        .join(''),
+    )
+    .join('\n');
+}
+
+export function chartOf({ sends, chunks }) {
+  let y = 4;
+  const panels = Object.entries({
+    'Blocking sends a second, 64 callers': sends,
+    'Chunks a second, 16 streams of 200': chunks,
+  });
+  const shapes = panels.flatMap(([title, rates]) => [
+    `<text x="12" y="${(y += 30)}" font-weight="bold">${title}</text>`,
+    ...Object.entries(NAMES).map(([kind, name]) => {
+      const width = Math.max(
+        1,
+        Math.round((rates[kind] / Math.max(...Object.keys(NAMES).map((each) => rates[each]))) * 400),
+      );
+      const bar = `<rect x="210" y="${(y += 24) - 14}" width="${width}" height="18" fill="${kind.startsWith('ours') ? '#1f6feb' : '#8c959f'}"/>`;
+      return `<text x="12" y="${y}">${name}</text>${bar}<text x="${216 + width}" y="${y}">${figure(rates[kind])}</text>`;
+    }),
+  ]);
+  const open = `<svg xmlns="http://www.w3.org/2000/svg" width="690" height="${y + 20}" font-family="sans-serif" font-size="13">`;
+  return [open, '<rect width="100%" height="100%" fill="white"/>', ...shapes, '</svg>\n'].join('\n');
+}

@@ -1,0 +1,96 @@
+import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import pg from 'pg';
+import { Child, freePort, LocalKafka, LocalPostgres, spawnServe, whenListening } from '../dist/libs/local/src/index.js';
+
+export const KEYS = { alice: randomBytes(16).toString('hex'), bob: randomBytes(16).toString('hex') };
+const REQUIREMENTS = 'bench/peers/requirements.txt';
+
+async function query(url, text, values) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return client
+    .query(text, values)
+    .then(({ rows }) => rows)
+    .finally(() => client.end());
+}
+
+async function installPython() {
+  const digest = createHash('sha256').update(readFileSync(REQUIREMENTS)).digest('hex').slice(0, 12);
+  const venv = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'a2a-cluster', `bench-${digest}`);
+  const python = join(venv, 'bin', 'python');
+  if (existsSync(join(venv, 'installed'))) return python;
+  await new Child('python3', ['-m', 'venv', '--clear', venv]).succeeded();
+  await new Child(python, ['-m', 'pip', 'install', '--no-deps', '--requirement', REQUIREMENTS]).succeeded();
+  writeFileSync(join(venv, 'installed'), '');
+  return python;
+}
+
+/** One PostgreSQL for the whole run, and a broker from its first use. Each measurement gets a database of its own. */
+export class Servers {
+  #children = [];
+  #database;
+  kafka;
+
+  static async start() {
+    return Object.assign(new Servers(), { postgres: await LocalPostgres.start() });
+  }
+
+  query(text, values) {
+    return query(this.postgres.url(this.#database), text, values);
+  }
+
+  /** Starts `count` nodes of a kind, gives them to `measure`, and leaves nothing behind to disturb the next. */
+  async with(kind, count, measure) {
+    const name = `bench_${randomUUID().replaceAll('-', '')}`;
+    await this.query(`CREATE DATABASE ${name}`);
+    this.#database = name;
+    try {
+      const nodes = [];
+      while (nodes.length < count) nodes.push(await this.startNode(kind));
+      return await measure(...nodes);
+    } finally {
+      await Promise.all(this.#children.splice(0).map((child) => child.stop('SIGKILL')));
+      this.#database = undefined;
+      await this.query(`DROP DATABASE ${name} WITH (FORCE)`);
+    }
+  }
+
+  async startNode(kind) {
+    const url = this.postgres.url(this.#database);
+    if (kind.startsWith('ours')) return this.#startOurs(url, kind === 'oursKafka');
+    const env = {
+      ...process.env,
+      NODE_ENV: 'production',
+      PORT: await freePort(),
+      DATABASE_URL: kind === 'jsMemory' ? '' : url,
+    };
+    if (kind === 'jsPostgres') await new Child('node_modules/.bin/a2a-db', ['upgrade'], { env }).succeeded();
+    const [command, file, ready] =
+      kind === 'python'
+        ? [await installPython(), 'python.py', 'Uvicorn running']
+        : [process.execPath, 'javascript.mjs', 'Listening'];
+    const child = new Child(command, [`bench/peers/${file}`], { env });
+    this.#children.push(child);
+    await child.lineWith(ready);
+    return { url: `http://127.0.0.1:${env.PORT}`, child };
+  }
+
+  async stop() {
+    await Promise.all([this.postgres.remove(), this.kafka?.remove()]);
+  }
+
+  async #startOurs(url, withKafka) {
+    if (withKafka) this.kafka ??= await LocalKafka.start();
+    const child = spawnServe('dist/apps/cli/src/main.js', 'bench/agent.mjs', {
+      A2A_DATABASE_URL: url,
+      A2A_API_KEYS: `alice:${KEYS.alice},bob:${KEYS.bob}`,
+      ...(withKafka && { A2A_KAFKA_BROKERS: this.kafka.address }),
+    });
+    this.#children.push(child);
+    if (withKafka) await child.lineWith('Kafka is connected');
+    return whenListening(child);
+  }
+}
