@@ -8,7 +8,6 @@ const FILE = `${FOLDER}/dev.json`;
 /** What `dev` keeps between runs in the current folder, and where the client commands find it. */
 export interface DevState {
   readonly key: string;
-  readonly operatorKey: string;
   readonly encryptionKey: string;
   readonly postgresFolder: string;
   readonly urls: readonly string[];
@@ -29,7 +28,6 @@ export function saveDevState(urls: readonly string[]): DevState {
 function newState(): Omit<DevState, 'urls'> {
   return {
     key: randomBytes(24).toString('hex'),
-    operatorKey: randomBytes(24).toString('hex'),
     encryptionKey: randomBytes(32).toString('base64'),
     // Started by root, PostgreSQL runs as a user who may not be able to enter this folder.
     postgresFolder: process.getuid?.() === 0 ? mkdtempSync('/var/tmp/a2a-dev-') : `${FOLDER}/postgres`,
