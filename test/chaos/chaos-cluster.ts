@@ -78,7 +78,9 @@ async function startMember(scope, cli, postgres, settings, problems) {
       isMeantToRun = true;
       const { child } = member;
       void child.exited.then(
-        () => isMeantToRun && problems.push(`a node crashed: ${child.lines.slice(-15).join('\n')}`),
+        (code) =>
+          isMeantToRun &&
+          problems.push(`a node crashed with ${child.endedBy ?? code}: ${child.lines.slice(-15).join('\n')}`),
       );
     },
   };

@@ -41,6 +41,11 @@ export class Child {
     return this.process.pid ?? 0;
   }
 
+  /** The signal that ended it, if one did. */
+  get endedBy(): NodeJS.Signals | null {
+    return this.process.signalCode;
+  }
+
   onLine(listener: (line: string) => void): void {
     this.output.on('line', listener);
   }
