@@ -34,6 +34,14 @@ async function violationsOf(edits, faults, count) {
   return kinds;
 }
 
+/** Only a node that is back on Kafka can meet a gap, and on a busy machine that takes longer than the next cut. */
+async function cutKafkaAndReconnect(cluster) {
+  const connections = ({ child }) => child.lines.filter((line) => line.includes('Kafka is connected')).length;
+  const before = cluster.nodes.map(connections);
+  SERVICE_FAULTS.cutKafka(cluster);
+  await expect.poll(() => cluster.nodes.every((node, index) => connections(node) > before[index])).toBe(true);
+}
+
 describeWithKafka('the checker fails', () => {
   test('when fencing is broken', async () => {
     const edits = [
@@ -50,7 +58,7 @@ describeWithKafka('the checker fails', () => {
       ['runtime/src/live/task-feed.js', 'first > this.version + 1', 'false'],
       ['runtime/src/live/subscription.js', 'fresh[0]?.number === this.delivered + 1', 'true'],
     ];
-    expect(await violationsOf(edits, { cutKafka: SERVICE_FAULTS.cutKafka }, 20)).toContain(
+    expect(await violationsOf(edits, { cutKafkaAndReconnect }, 20)).toContain(
       'a stream has a gap, a double or a wrong order',
     );
   }, 300_000);
