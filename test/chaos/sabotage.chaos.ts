@@ -1,6 +1,7 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { describeWithKafka } from '../support/kafka.js';
 import { seeded } from '../support/random.js';
@@ -35,11 +36,11 @@ async function violationsOf(edits, faults, count) {
 }
 
 /** Only a node that is back on Kafka can meet a gap, and on a busy machine that takes longer than the next cut. */
-async function cutKafkaAndReconnect(cluster) {
-  const connections = ({ child }) => child.lines.filter((line) => line.includes('Kafka is connected')).length;
-  const before = cluster.nodes.map(connections);
+async function cutKafkaOnceJoined(cluster) {
+  const isJoined = ({ child }) => child.lines.findLast((line) => line.includes('Kafka is ')).includes('is connected');
+  await expect.poll(() => cluster.nodes.every(isJoined)).toBe(true);
+  await sleep(500);
   SERVICE_FAULTS.cutKafka(cluster);
-  await expect.poll(() => cluster.nodes.every((node, index) => connections(node) > before[index])).toBe(true);
 }
 
 describeWithKafka('the checker fails', () => {
@@ -58,7 +59,7 @@ describeWithKafka('the checker fails', () => {
       ['runtime/src/live/task-feed.js', 'first > this.version + 1', 'false'],
       ['runtime/src/live/subscription.js', 'fresh[0]?.number === this.delivered + 1', 'true'],
     ];
-    expect(await violationsOf(edits, { cutKafkaAndReconnect }, 20)).toContain(
+    expect(await violationsOf(edits, { cutKafkaOnceJoined }, 20)).toContain(
       'a stream has a gap, a double or a wrong order',
     );
   }, 300_000);
