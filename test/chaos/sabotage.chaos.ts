@@ -59,7 +59,7 @@ describeWithKafka('the checker fails', () => {
       ['runtime/src/live/task-feed.js', 'first > this.version + 1', 'false'],
       ['runtime/src/live/subscription.js', 'fresh[0]?.number === this.delivered + 1', 'true'],
     ];
-    expect(await violationsOf(edits, { cutKafkaOnceJoined }, 20)).toContain(
+    expect(await violationsOf(edits, { cutKafkaOnceJoined }, 60)).toContain(
       'a stream has a gap, a double or a wrong order',
     );
   }, 300_000);
