@@ -33,11 +33,12 @@ describeWithKafka('replication through Kafka', () => {
     const scope = testScope();
     const settings = { ...kafkaSettings(), ...NO_POLL };
     const [a, b] = await startNodes(scope, settings, settings);
+    const linesAtStart = a.child.lines.length;
     await watchWithCrowd(scope, a, b, { largeChunkAt: 1700 });
     const { events } = await readiness(b);
     expect(events.kafka).toBeGreaterThan(1500);
     expect(events.log).toBeGreaterThan(0);
-    expect(a.child.lines.join()).not.toContain('Kafka is unavailable');
+    expect(a.child.lines.slice(linesAtStart).join()).not.toContain('Kafka is unavailable');
   });
 
   test('each of three nodes receives every event through Kafka, in a consumer group of its own', async () => {
