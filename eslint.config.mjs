@@ -1,4 +1,5 @@
 import js from '@eslint/js';
+import hooks from 'eslint-plugin-react-hooks';
 import security from 'eslint-plugin-security';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
@@ -17,7 +18,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['apps/**/*.ts', 'libs/**/*.ts'],
+    files: ['apps/**/*.{ts,tsx}', 'libs/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -27,6 +28,19 @@ export default defineConfig(
       // Nest declares its options as classes and takes object literals for them.
       '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+    },
+  },
+  {
+    files: ['apps/console/src/**'],
+    plugins: { 'react-hooks': hooks },
+    rules: {
+      'react-hooks/rules-of-hooks': 'error',
+      'react-hooks/exhaustive-deps': 'error',
+      // The server's code cannot run in a browser.
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        { patterns: [{ group: ['@a2a/*', 'node:*'], allowTypeImports: true }] },
+      ],
     },
   },
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },

@@ -8,6 +8,7 @@ const SUITES = {
   test: 'test/**/*.test.ts',
   chaos: 'test/chaos/chaos.test.ts',
   sabotage: 'test/chaos/sabotage.chaos.ts',
+  console: 'test/console/*.browser.ts',
   interop: 'test/interop/*.interop.ts',
   shipping: 'test/shipping/*.shipping.ts',
 };

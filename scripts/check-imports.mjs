@@ -7,6 +7,7 @@ const LAYERS = {
   protocol: 0,
   runtime: 1,
   auth: 2,
+  console: 2,
   kafka: 2,
   local: 2,
   postgres: 2,
@@ -34,7 +35,7 @@ function problemWith(file, specifier) {
 
 const files = ['apps', 'libs']
   .flatMap((root) => readdirSync(root, { recursive: true }).map((path) => join(root, path)))
-  .filter((file) => file.endsWith('.ts'));
+  .filter((file) => /\.tsx?$/.test(file));
 
 for (const file of files) {
   for (const { fileName } of ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles) {

@@ -8,7 +8,7 @@ import { embedNode } from '../support/nodes.js';
 import { testScope } from '../support/scope.js';
 import { SINK } from '../support/receiver.js';
 
-const open = ({ url }) => openDatabase({ url, leaseMs: 10_000, poolSize: 1 });
+const open = ({ url }) => openDatabase({ url, nodeId: 'me', leaseMs: 10_000, poolSize: 1 });
 const echo = { execute: (ctx) => ctx.artifact(ctx.text) };
 
 test('nodes that start together on an empty database all come up, and migrate once', async () => {

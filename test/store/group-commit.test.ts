@@ -24,7 +24,7 @@ const numbers = (events) => events?.map(({ number }) => number);
 
 async function writer(database, scope = testScope()) {
   const proxy = await proxyDatabase(scope, database);
-  const { store, close } = await openDatabase({ url: proxy.url, leaseMs: 10_000, poolSize: 2 });
+  const { store, close } = await openDatabase({ url: proxy.url, nodeId: 'me', leaseMs: 10_000, poolSize: 2 });
   const announced = [];
   const commits = new GroupCommit(store, (run) => announced.push(run), { commit() {} });
   scope.defer(() => commits.stop().then(close));

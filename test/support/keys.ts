@@ -5,4 +5,6 @@ export const KEYS = {
   acmeAlice: 'acme-alice-0123456789a',
 };
 
+export const OPERATOR_KEY = 'operator-0123456789abc';
+
 export const API_KEYS = `alice:${KEYS.alice},bob:${KEYS.bob},carol:${KEYS.carol},acme/alice:${KEYS.acmeAlice}`;

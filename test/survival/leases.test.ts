@@ -6,7 +6,7 @@ import { testScope } from '../support/scope.js';
 /** Time is set in the rows, so that these tests wait for nothing. The lease lasts an hour. */
 async function setUp() {
   const database = await createDatabase();
-  const { duties, close } = await openDatabase({ url: database.url, leaseMs: 3_600_000, poolSize: 1 });
+  const { duties, close } = await openDatabase({ url: database.url, nodeId: 'me', leaseMs: 3_600_000, poolSize: 1 });
   testScope().defer(close);
   const lease = (id, renewedMinutesAgo, steadyMinutes = 600) =>
     database.query(
@@ -46,10 +46,10 @@ test('after an outage a node judges nobody until it has itself been back for hal
   await Promise.all([lease('me', 90), lease('other', 90)]);
   const id = await turn('other');
   expect(await claim()).toEqual([]);
-  await duties.renewLease('me');
+  await duties.renewLease('me', {});
   expect(await claim()).toEqual([]);
   await database.query(`UPDATE a2a.leases SET steady_since = steady_since - interval '31 minutes'`);
-  await duties.renewLease('me');
+  await duties.renewLease('me', {});
   expect(await claim()).toEqual([id]);
 });
 

@@ -8,6 +8,7 @@ const FILE = `${FOLDER}/dev.json`;
 /** What `dev` keeps between runs in the current folder, and where the client commands find it. */
 export interface DevState {
   readonly key: string;
+  readonly operatorKey: string;
   readonly encryptionKey: string;
   readonly postgresFolder: string;
   readonly urls: readonly string[];
@@ -20,16 +21,20 @@ export function readDevState(): DevState | undefined {
 export function saveDevState(urls: readonly string[]): DevState {
   mkdirSync(FOLDER, { recursive: true });
   writeFileSync(`${FOLDER}/.gitignore`, '*\n');
-  const state = { ...(readDevState() ?? newState()), urls };
+  const state = { ...newKeys(), ...(readDevState() ?? { postgresFolder: newPostgresFolder() }), urls };
   writeFileSync(FILE, JSON.stringify(state, null, 2), { mode: 0o600 });
   return { ...state, postgresFolder: resolve(state.postgresFolder) };
 }
 
-function newState(): Omit<DevState, 'urls'> {
+function newKeys(): Pick<DevState, 'key' | 'operatorKey' | 'encryptionKey'> {
   return {
     key: randomBytes(24).toString('hex'),
+    operatorKey: randomBytes(24).toString('hex'),
     encryptionKey: randomBytes(32).toString('base64'),
-    // Started by root, PostgreSQL runs as a user who may not be able to enter this folder.
-    postgresFolder: process.getuid?.() === 0 ? mkdtempSync('/var/tmp/a2a-dev-') : `${FOLDER}/postgres`,
   };
+}
+
+/** Started by root, PostgreSQL runs as a user who may not be able to enter this folder. */
+function newPostgresFolder(): string {
+  return process.getuid?.() === 0 ? mkdtempSync('/var/tmp/a2a-dev-') : `${FOLDER}/postgres`;
 }

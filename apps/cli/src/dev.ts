@@ -26,7 +26,8 @@ export async function dev(agentPath: string | undefined, options: DevOptions): P
   const interrupted = new Promise<'interrupted'>((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve('interrupted'));
   });
-  const state = saveDevState(ports.map((port) => `http://127.0.0.1:${port}`));
+  const saved = saveDevState(ports.map((port) => `http://127.0.0.1:${port}`));
+  const state = { ...saved, operatorKey: process.env.A2A_OPERATOR_KEY?.trim() || saved.operatorKey };
   const postgres = await LocalPostgres.start({ keepIn: state.postgresFolder });
   const children = ports.map((port, index) =>
     startNode(agent, String.fromCharCode(65 + index), port, postgres.url(), state),
@@ -50,6 +51,7 @@ function startNode(agent: string, name: string, port: number, databaseUrl: strin
     A2A_PUSH_ALLOW: 'localhost,127.0.0.1',
     A2A_DRAIN_MS: '2000',
     ...process.env,
+    A2A_OPERATOR_KEY: state.operatorKey,
     A2A_DATABASE_URL: databaseUrl,
     A2A_NODE_ID: name,
     A2A_HTTP_PORT: String(port),
@@ -62,14 +64,21 @@ function startNode(agent: string, name: string, port: number, databaseUrl: strin
   return new Child(process.execPath, [CLI, 'serve', agent], { env, detached: true });
 }
 
-function announce(processes: readonly NodeProcess[], { key, postgresFolder }: DevState, options: OutputOptions): void {
-  const nodes = processes.map(({ child, ...addresses }) => ({ ...addresses, pid: child.pid }));
+function announce(processes: readonly NodeProcess[], state: DevState, options: OutputOptions): void {
+  const { key, operatorKey, postgresFolder } = state;
+  const nodes = processes.map(({ child, ...addresses }) => ({
+    ...addresses,
+    // A browser sends no fragment to the server, and the page takes it out of the address at once.
+    consoleUrl: `${addresses.adminUrl}/console/#key=${encodeURIComponent(operatorKey)}`,
+    pid: child.pid,
+  }));
   const message = `{"message":{"messageId":"'$RANDOM'","role":"ROLE_USER","parts":[{"text":"hello cluster"}]}}`;
   const lines = [
-    ...nodes.map(
-      ({ url, grpcAddress, pid }, index) =>
-        `Node ${String.fromCharCode(65 + index)}: ${url}, gRPC on ${grpcAddress}, process ${pid}`,
-    ),
+    ...nodes.flatMap(({ url, grpcAddress, consoleUrl, pid }, index) => [
+      `Node ${String.fromCharCode(65 + index)}: ${url}, gRPC on ${grpcAddress}, process ${pid}`,
+      `  Console: ${consoleUrl}`,
+    ]),
+    `A caller's key, for the console's "Try it": ${key}`,
     `Its data is kept in ${postgresFolder}. Ctrl-C stops it. From another terminal in this folder:`,
     '',
     '  npx a2a-cluster send hello cluster',

@@ -2,6 +2,7 @@ import { DataSource, type DataSourceOptions } from 'typeorm';
 import type {
   DeliveryStore,
   DutyStore,
+  InspectionStore,
   PushNotificationConfigStore,
   RetentionStore,
   TaskStore,
@@ -12,6 +13,7 @@ import { PushConfigEntity, TaskEntity } from './entities.js';
 import { migrate, refuseNewerSchema, schemaStatus } from './migrations/migrate.js';
 import { PostgresDeliveryStore } from './postgres-delivery-store.js';
 import { PostgresDutyStore } from './postgres-duty-store.js';
+import { PostgresInspectionStore } from './postgres-inspection-store.js';
 import { PostgresPushConfigStore } from './postgres-push-config-store.js';
 import { PostgresRetentionStore } from './postgres-retention-store.js';
 import { PostgresTaskStore } from './postgres-task-store.js';
@@ -19,11 +21,14 @@ import { PostgresTransactions } from './postgres-transactions.js';
 
 const READ_SILENCE_MS = 5000;
 const WRITE_SILENCE_MS = 15_000;
+const CONSOLE_CONNECTIONS = 2;
 
 export type Entities = DataSourceOptions['entities'];
 
 export interface DatabaseOptions {
   readonly url: string;
+  /** Kept with all that is written to the log. */
+  readonly nodeId: string;
   readonly leaseMs: number;
   /** The size of each pool that requests or agents share. */
   readonly poolSize: number;
@@ -39,18 +44,20 @@ export interface Database {
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly deliveries: DeliveryStore;
   readonly retention: RetentionStore;
+  readonly inspection: InspectionStore;
   readonly transactions: Transactions;
   readonly close: () => Promise<void>;
 }
 
 /** Migrates, then opens separate pools so that neither readers nor agents can starve commits or the lease. */
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
-  const { url, leaseMs, poolSize, entities = [], autoMigrate = true } = options;
+  const { url, nodeId, leaseMs, poolSize, entities = [], autoMigrate = true } = options;
   await (autoMigrate ? migrate(url) : requireCurrentSchema(url));
   const writer = new ConnectionPool(url, 1, WRITE_SILENCE_MS);
   const lease = new ConnectionPool(url, 1, leaseMs / 4);
   const readers = new ConnectionPool(url, poolSize, READ_SILENCE_MS);
   const background = new ConnectionPool(url, Math.ceil(poolSize / 2), WRITE_SILENCE_MS);
+  const operators = new ConnectionPool(url, CONSOLE_CONNECTIONS, READ_SILENCE_MS);
   const queries = dataSource(url, [TaskEntity, PushConfigEntity], poolSize, READ_SILENCE_MS);
   const agents = dataSource(url, entities, poolSize, leaseMs);
   const close = async (): Promise<void> => {
@@ -60,6 +67,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
       lease.end(),
       readers.end(),
       background.end(),
+      operators.end(),
       ...sources.map((source) => source.destroy()),
     ]);
   };
@@ -71,12 +79,13 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     throw error;
   }
   return {
-    store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity)),
+    store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity), nodeId),
     duties: new PostgresDutyStore(lease, readers, leaseMs),
     pushConfigStore: new PostgresPushConfigStore(readers, queries.getRepository(PushConfigEntity)),
     deliveries: new PostgresDeliveryStore(background),
     retention: new PostgresRetentionStore(background),
-    transactions: new PostgresTransactions(agents, Math.floor(leaseMs / 2)),
+    inspection: new PostgresInspectionStore(operators),
+    transactions: new PostgresTransactions(agents, Math.floor(leaseMs / 2), nodeId),
     close,
   };
 }

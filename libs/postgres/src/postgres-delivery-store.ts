@@ -1,4 +1,11 @@
-import type { DeadLetter, Delivery, DeliveryClaimRequest, DeliveryStore, SealedPushConfig } from '@a2a/runtime';
+import type {
+  DeadLetter,
+  Delivery,
+  DeliveryClaimRequest,
+  DeliveryStore,
+  SealedPushConfig,
+  WebhookAttempt,
+} from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
 import { PUSH_SQL } from './statements.js';
 
@@ -35,6 +42,10 @@ export class PostgresDeliveryStore implements DeliveryStore {
 
   async fail(delivery: Delivery, error: string, retryInMs: number | undefined): Promise<void> {
     await this.pool.query(PUSH_SQL.failDelivery, [...keyOf(delivery), error, retryInMs]);
+  }
+
+  async recordAttempt({ task, configId }: Delivery, { node, outcome, error }: WebhookAttempt): Promise<void> {
+    await this.pool.query(PUSH_SQL.recordAttempt, [task.id, configId, node, outcome, error]);
   }
 
   async expireDeadLetters(ageMs: number): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Claim, CLAIM_BATCH, type ClaimRequest, type DutyStore } from '@a2a/runtime';
+import { type Claim, CLAIM_BATCH, type ClaimRequest, type DutyStore, type NodeReport } from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
 import { SQL } from './statements.js';
 
@@ -12,8 +12,8 @@ export class PostgresDutyStore implements DutyStore {
     private readonly leaseMs: number,
   ) {}
 
-  async renewLease(lease: string): Promise<void> {
-    await this.reserved.query(SQL.renewLease, [lease, this.leaseMs]);
+  async renewLease(lease: string, report: NodeReport): Promise<void> {
+    await this.reserved.query(SQL.renewLease, [lease, this.leaseMs, report]);
   }
 
   async endLease(lease: string): Promise<void> {

@@ -6,24 +6,25 @@ import type { ConnectionPool } from './connection-pool.js';
 import type { TaskEntity } from './entities.js';
 import { rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
-import { toColumns, toCommitted, type WriteRow } from './write-columns.js';
+import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
 
-const PAGE_ROWS = 500;
-const PAGE_BYTES = 512 * 1024;
+export const PAGE_ROWS = 500;
+export const PAGE_BYTES = 512 * 1024;
 
 export class PostgresTaskStore implements TaskStore {
   constructor(
     private readonly writer: ConnectionPool,
     private readonly readers: ConnectionPool,
     private readonly tasks: Repository<TaskEntity>,
+    private readonly nodeId: string,
   ) {}
 
   async commit(writes: readonly TaskWrite[]): Promise<CommittedWrites> {
-    return toCommitted(await this.writer.query<WriteRow>(SQL.commitWrites, toColumns(writes)));
+    return toCommitted(await this.writer.query<WriteRow>(SQL.commitWrites, toParameters(writes, this.nodeId)));
   }
 
   async commitAside(write: TaskWrite): Promise<CommittedWrites> {
-    return toCommitted(await this.readers.query<WriteRow>(SQL.commitWrites, toColumns([write])));
+    return toCommitted(await this.readers.query<WriteRow>(SQL.commitWrites, toParameters([write], this.nodeId)));
   }
 
   async findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites> {

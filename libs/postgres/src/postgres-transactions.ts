@@ -8,7 +8,7 @@ import {
 } from '@a2a/runtime';
 import { asOutage, rethrowAsNotConnected, rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
-import { toColumns, toCommitted, type WriteRow } from './write-columns.js';
+import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
 
 const STATEMENT_TIMED_OUT = '57014';
 
@@ -16,11 +16,12 @@ export class PostgresTransactions implements Transactions {
   constructor(
     private readonly source: DataSource,
     private readonly timeoutMs: number,
+    private readonly nodeId: string,
   ) {}
 
   async begin(): Promise<OpenTransaction> {
     const runner = this.source.createQueryRunner();
-    const transaction = new AgentTransaction(runner);
+    const transaction = new AgentTransaction(runner, this.nodeId);
     try {
       await runner.startTransaction('READ COMMITTED');
       await runner.query(SQL.limitTransaction, [String(this.timeoutMs)]);
@@ -33,14 +34,18 @@ export class PostgresTransactions implements Transactions {
 }
 
 class AgentTransaction implements OpenTransaction {
-  constructor(private readonly runner: QueryRunner) {}
+  constructor(
+    private readonly runner: QueryRunner,
+    private readonly nodeId: string,
+  ) {}
 
   get manager(): EntityManager {
     return this.runner.manager;
   }
 
   async commitWith(write: TaskWrite): Promise<CommittedWrites> {
-    const rows = (await this.runner.query(SQL.commitWrites, toColumns([write])).catch(rethrowOutage)) as WriteRow[];
+    const parameters = toParameters([write], this.nodeId);
+    const rows = (await this.runner.query(SQL.commitWrites, parameters).catch(rethrowOutage)) as WriteRow[];
     if (rows.length > 0) await this.runner.commitTransaction().catch(rethrowOutage);
     return toCommitted(rows);
   }

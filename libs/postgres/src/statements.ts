@@ -32,6 +32,17 @@ export const RETENTION_SQL = {
   pruneLogs: readSql('sql/retention/prune-logs'),
 } as const;
 
+export const INSPECTION_SQL = {
+  findTask: readSql('sql/inspection/find-task'),
+  listAttempts: readSql('sql/inspection/list-attempts'),
+  listNodes: readSql('sql/inspection/list-nodes'),
+  listTenants: readSql('sql/inspection/list-tenants'),
+  listWebhooks: readSql('sql/inspection/list-webhooks'),
+  searchByName: readSql('sql/inspection/search-by-name'),
+  searchByNode: readSql('sql/inspection/search-by-node'),
+  searchByState: readSql('sql/inspection/search-by-state'),
+} as const;
+
 export const PUSH_SQL = {
   beginRequest: readSql('sql/push/begin-request'),
   claimDeliveries: readSql('sql/push/claim-deliveries'),
@@ -42,6 +53,7 @@ export const PUSH_SQL = {
   listDeadLetters: readSql('sql/push/list-dead-letters'),
   markDue: readSql('sql/push/mark-due'),
   readSealed: readSql('sql/push/read-sealed'),
+  recordAttempt: readSql('sql/push/record-attempt'),
   releaseDelivery: readSql('sql/push/release-delivery'),
   resealConfig: readSql('sql/push/reseal-config'),
   retryDeadLetters: readSql('sql/push/retry-dead-letters'),

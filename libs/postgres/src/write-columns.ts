@@ -32,8 +32,8 @@ export interface WriteRow {
   readonly version: number;
 }
 
-export function toColumns(writes: readonly TaskWrite[]): unknown[][] {
-  return COLUMNS.map((column) => writes.map(column));
+export function toParameters(writes: readonly TaskWrite[], nodeId: string): unknown[] {
+  return [...COLUMNS.map((column) => writes.map(column)), nodeId];
 }
 
 export function toCommitted(rows: readonly WriteRow[]): CommittedWrites {

@@ -43,6 +43,17 @@ export interface ArtifactUpdate extends With<TaskArtifactUpdateEventJson, 'taskI
   artifact: Artifact;
 }
 
+export const TASK_STATES = [
+  'TASK_STATE_SUBMITTED',
+  'TASK_STATE_WORKING',
+  'TASK_STATE_INPUT_REQUIRED',
+  'TASK_STATE_AUTH_REQUIRED',
+  'TASK_STATE_COMPLETED',
+  'TASK_STATE_FAILED',
+  'TASK_STATE_CANCELED',
+  'TASK_STATE_REJECTED',
+] as const satisfies readonly TaskState[];
+
 export function isTerminal(state: TaskState): boolean {
   return (
     state === 'TASK_STATE_COMPLETED' ||

@@ -1,5 +1,5 @@
 import { SpanKind } from '@opentelemetry/api';
-import { A2aError, LEGACY_VERSION, type LogEvent, TaskProjection, taskToLegacy } from '@a2a/protocol';
+import { A2aError, LEGACY_VERSION, type LogEvent, messageOf, TaskProjection, taskToLegacy } from '@a2a/protocol';
 import {
   type Caller,
   type Delivery,
@@ -12,6 +12,7 @@ import {
   type TaskRef,
   type TaskStore,
   TraceSpan,
+  type WebhookAttempt,
 } from '@a2a/runtime';
 import { nextRequest, type RangeRequest } from './next-request.js';
 import type { WebhookClient, WebhookFailure } from './webhook-client.js';
@@ -28,6 +29,7 @@ export interface DeliveryServices {
   readonly client: WebhookClient;
   /** Rejects with an A2aError. */
   readonly confirmAccess: (caller: Caller, task: TaskRef) => Promise<void>;
+  readonly nodeId: string;
   readonly pushRetryMs: number;
   readonly pushMaxAttempts: number;
   readonly log: Logger;
@@ -67,6 +69,7 @@ export async function deliver(
       span.end(failure?.error);
       services.metrics.webhook(failure ? 'failed' : 'accepted');
       if (failure) return recordFailure(delivery, failure, failures + 1, services);
+      await recordAttempt(delivery, { outcome: 'accepted', error: null }, services);
       [failures, rangeEnd] = [0, undefined];
     }
     delivered = request?.last ?? pageEnd;
@@ -103,7 +106,23 @@ async function recordFailure(
     failures < services.pushMaxAttempts ? retryDelay(failures, services.pushRetryMs, failure.retryAfterMs) : undefined;
   const fields = { taskId: delivery.task.id, configId: delivery.configId, cause: failure.error, retryInMs };
   services.log.warn(fields, retryInMs === undefined ? 'A webhook is paused as a dead letter' : 'A webhook failed');
+  await recordAttempt(
+    delivery,
+    { outcome: retryInMs === undefined ? 'paused' : 'failed', error: failure.error },
+    services,
+  );
   await services.deliveries.fail(delivery, failure.error, retryInMs);
+}
+
+/** A timeline that lacks an attempt is better than a request that is repeated for its sake. */
+function recordAttempt(
+  delivery: Delivery,
+  attempt: Omit<WebhookAttempt, 'node'>,
+  { deliveries, nodeId, log }: DeliveryServices,
+): Promise<void> {
+  return deliveries.recordAttempt(delivery, { ...attempt, node: nodeId }).catch((error: unknown) => {
+    log.warn({ taskId: delivery.task.id, cause: messageOf(error) }, 'A webhook attempt was not recorded');
+  });
 }
 
 export function retryDelay(failures: number, firstMs: number, retryAfterMs = 0): number {

@@ -11,7 +11,6 @@ const MAX_PER_CALLER = 256;
 const MAX_PER_RECEIVER = 32;
 
 export interface DispatcherServices extends DeliveryServices {
-  readonly nodeId: string;
   readonly tenants: readonly string[];
   readonly pushDeadLetterMs: number;
 }

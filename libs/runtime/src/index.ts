@@ -1,5 +1,6 @@
 export * from './agent/agent.js';
 export { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
+export * from './cluster/backlogs.js';
 export { CLAIM_BATCH } from './cluster/scheduler.js';
 export { type Answer, type DecodedCall, Gateway, type IncomingCall } from './gate/gateway.js';
 export { isName } from './gate/authentication.js';
@@ -9,6 +10,7 @@ export * from './ports/authorization.js';
 export type * from './ports/duty-store.js';
 export type * from './ports/delivery-store.js';
 export type * from './ports/event-bus.js';
+export type * from './ports/inspection-store.js';
 export type * from './ports/logger.js';
 export type * from './ports/metrics.js';
 export type * from './ports/push-config-store.js';

@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { A2aError, type Task } from '@a2a/protocol';
 import type { AgentExecutor } from './agent/agent.js';
 import { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
 import { housekeeper } from './cluster/housekeeper.js';
@@ -11,9 +12,10 @@ import { Gateway } from './gate/gateway.js';
 import { type ReplicationStatus, Replicator } from './live/replicator.js';
 import { Subscriptions } from './live/subscription.js';
 import { GroupCommit } from './log/group-commit.js';
+import { agentMessage } from './log/log-entry.js';
 import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from './ports/authorization.js';
 import type { CardSigner } from './ports/card-signer.js';
-import type { DutyStore } from './ports/duty-store.js';
+import type { DutyStore, NodeReport } from './ports/duty-store.js';
 import type { EventBus } from './ports/event-bus.js';
 import type { Logger } from './ports/logger.js';
 import type { Metrics } from './ports/metrics.js';
@@ -21,6 +23,7 @@ import type { PushNotificationConfigStore, SecretCipher, WebhookPolicy } from '.
 import type { RetentionStore } from './ports/retention-store.js';
 import type { TaskStore } from './ports/task-store.js';
 import type { Transactions } from './ports/transactions.js';
+import { cancelTask } from './requests/cancel-task.js';
 import { PushConfigs } from './requests/push-configs.js';
 import { RequestHandler } from './requests/request-handler.js';
 import type { RuntimeSettings } from './settings.js';
@@ -90,7 +93,7 @@ export class Runtime {
     const host = (this.host = new TurnHost(services));
     const scheduler = (this.scheduler = new Scheduler({ ...services, host, agents }));
     const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
-    this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, log);
+    this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, () => this.report, log);
     this.housekeeper = housekeeper({ ...services, retention: parts.retention });
 
     const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher, parts.webhookPolicy);
@@ -118,6 +121,23 @@ export class Runtime {
       streams: this.limits.allStreams,
       ...this.replicator.status,
     };
+  }
+
+  private get report(): NodeReport {
+    const { draining, kafka, streams, events } = this.status;
+    return { draining, kafka, streams, events, ...this.parts.metrics.totals };
+  }
+
+  /** Asks no provider, so it is only for whoever has shown the operator's key. */
+  async cancelAsOperator(taskId: string): Promise<Task> {
+    const { store, executors } = this.parts;
+    const [head] = await store.findHeads([taskId]);
+    if (!head) throw new A2aError('TASK_NOT_FOUND', 'No task has this id');
+    const executor = executors.get(head.tenant);
+    if (!executor)
+      throw new A2aError('TASK_NOT_CANCELABLE', "This node does not serve the task's tenant: use one that does");
+    const services = { store, commits: this.commits, scheduler: this.scheduler };
+    return cancelTask(head, executor, services, agentMessage([{ text: 'An operator canceled this task.' }]));
   }
 
   /** Rejects unless the caller who registered a webhook may still read its task. */

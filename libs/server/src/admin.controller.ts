@@ -1,8 +1,8 @@
 import { Controller, Get, Inject, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { Database } from '@a2a/postgres';
-import type { Runtime, RuntimeStatus } from '@a2a/runtime';
-import type { Backlogs, PrometheusMetrics } from '@a2a/telemetry';
+import { countBacklogs, type Runtime, type RuntimeStatus } from '@a2a/runtime';
+import type { PrometheusMetrics } from '@a2a/telemetry';
 
 export const ADMIN_PARTS = Symbol('admin parts');
 
@@ -10,14 +10,6 @@ export interface AdminParts {
   readonly runtime: Runtime;
   readonly database: Database;
   readonly metrics: PrometheusMetrics;
-}
-
-export async function backlogsOf({ duties, deliveries }: Database): Promise<Backlogs> {
-  const [queuedTurns, { waiting, dead }] = await Promise.all([
-    duties.countQueued(1_000_000),
-    deliveries.countBacklog(),
-  ]);
-  return { queuedTurns, waitingWebhooks: waiting, deadLetters: dead };
 }
 
 @Controller()
@@ -40,7 +32,8 @@ export class AdminController {
   @Get('metrics')
   async metrics(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
     const { runtime, database, metrics } = this.parts;
-    const backlogs = runtime.status.database === 'up' ? await backlogsOf(database).catch(() => undefined) : undefined;
+    const backlogs =
+      runtime.status.database === 'up' ? await countBacklogs(database).catch(() => undefined) : undefined;
     void reply.type(metrics.contentType);
     return metrics.render(runtime.status, backlogs);
   }

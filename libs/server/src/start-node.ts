@@ -1,10 +1,10 @@
 import type { Entities } from '@a2a/postgres';
 import type { Logger } from '@a2a/runtime';
 import { PrometheusMetrics } from '@a2a/telemetry';
-import { createHttpApp, listenA2a, listenHttp } from '@a2a/transport';
+import { listenA2a } from '@a2a/transport';
 import { advertisedAddresses, localAddresses, type NodeAddresses, type Ports } from './addresses.js';
-import { ADMIN_PARTS, AdminController } from './admin.controller.js';
 import { assemble, randomSuffix, type UserParts } from './assemble.js';
+import { listenAdmin } from './listen-admin.js';
 import { defaultLogger } from './logger.js';
 import { serverTls } from './secure-connections.js';
 import type { Settings } from './settings/schema.js';
@@ -23,9 +23,9 @@ export interface RunningNode {
 }
 
 /** Opens the database and the ports, and only then takes work. A start that fails leaves nothing open. */
-export async function startNode(settings: Settings, parts: NodeParts): Promise<RunningNode> {
-  const nodeId = `${settings.nodeId}-${randomSuffix()}`;
-  const log = (parts.logger ?? defaultLogger(settings)).child({ node: nodeId });
+export async function startNode(given: Settings, parts: NodeParts): Promise<RunningNode> {
+  const settings = { ...given, nodeId: `${given.nodeId}-${randomSuffix()}` };
+  const log = (parts.logger ?? defaultLogger(settings)).child({ node: settings.nodeId });
   const closers: (() => Promise<void>)[] = [];
   const stop = async (): Promise<void> => {
     for (const close of closers.splice(0).reverse()) await close();
@@ -35,13 +35,10 @@ export async function startNode(settings: Settings, parts: NodeParts): Promise<R
     closers.push(database.close);
     let ports: Ports = settings;
     const metrics = new PrometheusMetrics();
-    const { runtime, webhooks } = assemble(
-      { ...settings, nodeId },
-      parts,
-      database,
-      () => advertisedAddresses(settings, ports),
-      { log, metrics },
-    );
+    const { runtime, webhooks } = assemble(settings, parts, database, () => advertisedAddresses(settings, ports), {
+      log,
+      metrics,
+    });
     closers.push(() => runtime.stop());
     await runtime.start();
 
@@ -49,12 +46,8 @@ export async function startNode(settings: Settings, parts: NodeParts): Promise<R
     const a2a = await listenA2a(runtime.gateway, { ...settings, isReady: () => runtime.status.ready }, tls);
     closers.push(a2a.close);
     ports = { ...ports, httpPort: a2a.port, grpcPort: a2a.grpcPort };
-    const providers = [{ provide: ADMIN_PARTS, useValue: { runtime, database, metrics } }];
-    const admin = await listenHttp(
-      await createHttpApp({ controllers: [AdminController], providers }, tls),
-      settings.host,
-      settings.adminPort,
-    );
+    const tenants = [...parts.executors.keys()];
+    const admin = await listenAdmin(settings, { runtime, database, tenants, serveA2a: a2a.serve, log, metrics }, tls);
     closers.push(admin.close);
 
     runtime.takeWork();

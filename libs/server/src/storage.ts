@@ -20,8 +20,8 @@ export interface SchemaAdmin {
 }
 
 export function connect(settings: Settings, entities?: Entities): Promise<Database> {
-  const { leaseMs, databasePoolSize: poolSize, autoMigrate } = settings;
-  return withDatabaseUrl(settings, (url) => openDatabase({ url, leaseMs, poolSize, entities, autoMigrate }));
+  const { nodeId, leaseMs, databasePoolSize: poolSize, autoMigrate } = settings;
+  return withDatabaseUrl(settings, (url) => openDatabase({ url, nodeId, leaseMs, poolSize, entities, autoMigrate }));
 }
 
 export function schemaAdmin(settings: Settings): SchemaAdmin {

@@ -1,17 +1,11 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Metrics, RuntimeStatus } from '@a2a/runtime';
+import type { Backlogs, Metrics, RuntimeStatus } from '@a2a/runtime';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60];
 
-/** Counts for the whole cluster, which every node reports alike. Absent while PostgreSQL is down. */
-export interface Backlogs {
-  readonly queuedTurns: number;
-  readonly waitingWebhooks: number;
-  readonly deadLetters: number;
-}
-
 /** One node's metrics. No label holds anything that a caller chose. */
 export class PrometheusMetrics implements Metrics {
+  readonly totals = { requests: 0, lagSeconds: 0, lagCount: 0 };
   private readonly registry = new Registry();
   private readonly requests = this.counter('requests', 'Requests, by their outcome', ['operation', 'outcome']);
   private readonly requestTime = this.histogram('request_duration', 'Until the reply, or until a stream opens', [
@@ -39,6 +33,7 @@ export class PrometheusMetrics implements Metrics {
   }
 
   request(operation: string | undefined, outcome: string, seconds: number): void {
+    this.totals.requests++;
     this.requests.labels(operation ?? 'unknown', outcome).inc();
     this.requestTime.labels(operation ?? 'unknown').observe(seconds);
   }
@@ -48,7 +43,10 @@ export class PrometheusMetrics implements Metrics {
   }
 
   replicationLag(seconds: number): void {
-    this.lag.observe(Math.max(0, seconds));
+    const lag = Math.max(0, seconds);
+    this.totals.lagSeconds += lag;
+    this.totals.lagCount++;
+    this.lag.observe(lag);
   }
 
   gapRepaired(): void {
@@ -67,6 +65,7 @@ export class PrometheusMetrics implements Metrics {
     this.webhooks.inc({ outcome });
   }
 
+  /** There are no backlogs while PostgreSQL is down. */
   render(status: RuntimeStatus, backlogs: Backlogs | undefined): Promise<string> {
     const now = new Registry();
     const gauge = (name: string, help: string, value: number | undefined): void => {

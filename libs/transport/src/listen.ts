@@ -1,3 +1,4 @@
+import type { RequestListener } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { Module, type ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -24,6 +25,12 @@ export interface Listener {
   readonly close: () => Promise<void>;
 }
 
+export interface A2aListener extends Listener {
+  readonly grpcPort: number;
+  /** Serves a request that came to another port exactly as one that came to this. */
+  readonly serve: RequestListener;
+}
+
 export interface A2aListenOptions extends TransportLimits {
   readonly host: string;
   readonly httpPort: number;
@@ -43,16 +50,27 @@ export function hostAndPort(host: string, port: number): string {
  * Each port is a Nest application of its own, so that a host application's adapter, pipes, guards and prefix
  * cannot change the protocol.
  */
-export function createHttpApp(
+export async function createHttpApp(
   metadata: ModuleMetadata,
   tls: ServerTls | undefined,
+  bodyTimeoutMs: number,
   options: FastifyServerOptions = {},
 ): Promise<NestFastifyApplication> {
-  const adapter = new FastifyAdapter({ ...options, ...(tls && { https: tlsOptions(tls) }) });
-  return NestFactory.create({ module: ListenerModule, ...metadata }, adapter, {
+  // The time-out ends a refused request whose sender goes on sending.
+  const adapter = new FastifyAdapter({
+    ...options,
+    requestTimeout: 2 * bodyTimeoutMs,
+    ...(tls && { https: tlsOptions(tls) }),
+  });
+  const app = await NestFactory.create<NestFastifyApplication>({ module: ListenerModule, ...metadata }, adapter, {
     bodyParser: false,
     abortOnError: false,
   });
+  // A body stays unread until its sender is known.
+  const fastify = app.getHttpAdapter().getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
+  return app;
 }
 
 export async function listenHttp(app: NestFastifyApplication, host: string, port: number): Promise<Listener> {
@@ -79,7 +97,7 @@ export async function listenA2a(
   gateway: Gateway,
   options: A2aListenOptions,
   tls: ServerTls | undefined,
-): Promise<Listener & { readonly grpcPort: number }> {
+): Promise<A2aListener> {
   const { host, httpPort, grpcPort } = options;
   const filter = new HttpErrorFilter(gateway);
   const controllers = [CardController, JsonRpcController, RestController, LegacyRestController];
@@ -87,20 +105,14 @@ export async function listenA2a(
     { provide: Gateway, useValue: gateway },
     { provide: HttpExchange, useValue: new HttpExchange(gateway, options) },
   ];
-  const app = await createHttpApp({ controllers, providers }, tls, {
-    // Ends a refused request whose sender goes on sending.
-    requestTimeout: 2 * options.bodyTimeoutMs,
+  const app = await createHttpApp({ controllers, providers }, tls, options.bodyTimeoutMs, {
     // Validation names the limit on ids, where the router would only say 414.
     routerOptions: { maxParamLength: 16 * 1024, ignoreTrailingSlash: true },
     return503OnClosing: false,
     frameworkErrors: filter.answer.bind(filter),
   });
   app.useGlobalFilters(filter);
-  // A body stays unread until its sender is known.
   const fastify = app.getHttpAdapter().getInstance();
-  fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
-
   if (options.corsOrigins.length > 0) allowOrigins(fastify, options.corsOrigins);
 
   const address = hostAndPort(host, grpcPort);
@@ -118,7 +130,7 @@ export async function listenA2a(
     await app.close();
     throw cannotListen(host, grpcPort, error);
   }
-  return { ...(await listenHttp(app, host, httpPort)), grpcPort: strategy.port };
+  return { ...(await listenHttp(app, host, httpPort)), grpcPort: strategy.port, serve: fastify.routing.bind(fastify) };
 }
 
 function cannotListen(host: string, port: number, cause: unknown): Error {

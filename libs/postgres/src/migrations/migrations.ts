@@ -9,6 +9,7 @@ export interface Migration {
 
 export const MIGRATIONS: readonly Migration[] = [
   { name: 'FirstSchema1798675200000', sql: readSql('migrations/first-schema') },
+  { name: 'Console1798761600000', sql: readSql('migrations/console') },
 ];
 
 export function forTypeOrm({ name, sql }: Migration): new () => MigrationInterface {

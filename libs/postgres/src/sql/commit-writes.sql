@@ -74,8 +74,9 @@ written AS (
   SELECT * FROM accepted WHERE task_id IN (SELECT id FROM created UNION ALL SELECT id FROM updated)
 ),
 logged AS (
-  INSERT INTO a2a.task_events (task_id, first, last, write_id, artifacts_only, lines, notes)
-  SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes FROM written
+  INSERT INTO a2a.task_events (task_id, first, last, write_id, artifacts_only, lines, notes, written_by, written_at)
+  SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes, $24::text, statement_timestamp()
+  FROM written
 ),
 -- A context that the caller named was claimed before, so this never waits for another node.
 claimed AS (

@@ -1,5 +1,5 @@
 import { messageOf } from '@a2a/protocol';
-import type { DutyStore } from '../ports/duty-store.js';
+import type { DutyStore, NodeReport } from '../ports/duty-store.js';
 import type { Logger } from '../ports/logger.js';
 import { Repeater } from '../timing/repeater.js';
 
@@ -12,6 +12,7 @@ export class Lease {
     private readonly id: string,
     leaseMs: number,
     private readonly duties: DutyStore,
+    private readonly report: () => NodeReport,
     private readonly log: Logger,
   ) {
     this.renewer = new Repeater(
@@ -22,7 +23,7 @@ export class Lease {
   }
 
   async take(): Promise<void> {
-    await this.duties.renewLease(this.id);
+    await this.duties.renewLease(this.id, this.report());
     this.isCurrent = true;
     this.renewer.start();
   }
@@ -35,7 +36,7 @@ export class Lease {
 
   private async renew(): Promise<void> {
     try {
-      await this.duties.renewLease(this.id);
+      await this.duties.renewLease(this.id, this.report());
       if (!this.isCurrent) this.log.info({}, 'PostgreSQL is reachable again');
       this.isCurrent = true;
     } catch (error) {

@@ -37,6 +37,13 @@ export interface DeadLetter {
   readonly deadAt: Date;
 }
 
+export interface WebhookAttempt {
+  readonly node: string;
+  /** A failure that made a dead letter is "paused". */
+  readonly outcome: 'accepted' | 'failed' | 'paused';
+  readonly error: string | null;
+}
+
 export interface DeliveryStore {
   /** Makes the configs of tasks with new events due, and says whether more such tasks remain. */
   markDue(): Promise<boolean>;
@@ -47,6 +54,8 @@ export interface DeliveryStore {
   release(delivery: Delivery, delivered: number): Promise<void>;
   /** Ends the claim. With no `retryInMs`, the config becomes a dead letter. */
   fail(delivery: Delivery, error: string, retryInMs: number | undefined): Promise<void>;
+  /** For the task's timeline. Delivery does not depend on it. */
+  recordAttempt(delivery: Delivery, attempt: WebhookAttempt): Promise<void>;
   /** Deletes a batch of dead letters older than `ageMs`. */
   expireDeadLetters(ageMs: number): Promise<void>;
   countBacklog(): Promise<{ waiting: number; dead: number }>;

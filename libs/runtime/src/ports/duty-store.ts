@@ -1,3 +1,13 @@
+import type { MetricTotals } from './metrics.js';
+
+/** What a node says of itself with each renewal, so that any node can show the cluster. Counts are since its start. */
+export interface NodeReport extends MetricTotals {
+  readonly draining: boolean;
+  readonly kafka: 'up' | 'down' | 'off';
+  readonly streams: number;
+  readonly events: Readonly<Record<'local' | 'kafka' | 'log', number>>;
+}
+
 export interface Claim {
   readonly taskId: string;
   readonly tenant: string;
@@ -19,7 +29,7 @@ export interface ClaimRequest {
 
 /** Leases, and the duties that they cover. All times are the database's. */
 export interface DutyStore {
-  renewLease(lease: string): Promise<void>;
+  renewLease(lease: string, report: NodeReport): Promise<void>;
   endLease(lease: string): Promise<void>;
   claim(request: ClaimRequest): Promise<Claim[]>;
   finishCleanup(taskId: string): Promise<void>;

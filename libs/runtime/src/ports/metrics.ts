@@ -6,8 +6,16 @@ export interface Telemetry {
   readonly metrics: Metrics;
 }
 
+export interface MetricTotals {
+  readonly requests: number;
+  /** The sum of all measurements of replication lag, and their count. */
+  readonly lagSeconds: number;
+  readonly lagCount: number;
+}
+
 /** What the runtime and its adapters count as it happens. Gauges are read from the status instead. */
 export interface Metrics {
+  readonly totals: MetricTotals;
   /** `outcome` is OK or an error's reason. For a stream, the time is until it opens. */
   request(operation: TaskOperation | undefined, outcome: string, seconds: number): void;
   commit(seconds: number): void;

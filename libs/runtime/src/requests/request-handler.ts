@@ -2,7 +2,6 @@ import {
   A2aError,
   type AgentCard,
   invalidParams,
-  isTerminal,
   type Requests,
   RESUMABLE_STREAMS,
   type SendRequest,
@@ -12,10 +11,9 @@ import {
 } from '@a2a/protocol';
 import type { Grants, SendGrant } from '../gate/authorization-gate.js';
 import type { Subscription } from '../live/subscription.js';
-import type { GroupCommit } from '../log/group-commit.js';
-import { statusEntry } from '../log/log-entry.js';
 import type { TaskHead } from '../ports/task-store.js';
-import { type Call, type EventStream, type Reply, whileCallerWaits } from './call.js';
+import type { Call, EventStream, Reply } from './call.js';
+import { type CancelServices, cancelTask } from './cancel-task.js';
 import { listTasks } from './list-tasks.js';
 import { type IntakeServices, MessageIntake } from './message-intake.js';
 import { awaitOutcome, followTask, followTurn } from './task-streams.js';
@@ -24,9 +22,7 @@ type Handlers = {
   [Op in TaskOperation]: (request: Requests[Op], grant: Grants[Op], call: Call) => object | Promise<object>;
 };
 
-export interface HandlerServices extends IntakeServices {
-  readonly commits: GroupCommit;
-}
+export type HandlerServices = IntakeServices & CancelServices;
 
 /** The eleven operations, the same for every transport. */
 export class RequestHandler {
@@ -36,7 +32,7 @@ export class RequestHandler {
     SendStreamingMessage: (request, grant, call) => this.sendStreaming(request, grant, call),
     GetTask: ({ historyLength }, task) => this.read(task, historyLength),
     ListTasks: (request, scope) => listTasks(this.services.store, request, scope),
-    CancelTask: (_request, task, call) => this.cancel(task, call),
+    CancelTask: (_request, task, call) => cancelTask(task, call.agent.executor, this.services),
     SubscribeToTask: (_request, task, call) => this.subscribe(task, call),
     CreateTaskPushNotificationConfig: (request, _task, call) => this.services.pushConfigs.create(request, call),
     GetTaskPushNotificationConfig: (request, _task, call) => this.services.pushConfigs.get(request, call),
@@ -92,22 +88,6 @@ export class RequestHandler {
 
   private async read({ id }: TaskHead, historyLength?: number): Promise<Task> {
     return TaskProjection.of(await this.services.store.readLog(id)).view({ historyLength });
-  }
-
-  private async cancel(head: TaskHead, { agent: { executor } }: Call): Promise<Task> {
-    if (!isTerminal(head.state)) {
-      if (executor.cancelable === false)
-        throw new A2aError('TASK_NOT_CANCELABLE', "This agent's tasks cannot be canceled");
-      const duty = { kind: executor.onCancel ? 'cleanup' : 'none' } as const;
-      const canceled = statusEntry({ taskId: head.id, contextId: head.contextId }, 'TASK_STATE_CANCELED', { duty });
-      // A frozen node may hold this task's lock for a while, and a batch must not wait behind that.
-      const { commits, store } = this.services;
-      await whileCallerWaits(commits.appendWith(head.id, { entries: [canceled] }, (write) => store.commitAside(write)));
-      if (executor.onCancel) this.services.scheduler.wake();
-    }
-    const task = await this.read(head);
-    if (task.status.state === 'TASK_STATE_CANCELED') return task;
-    throw new A2aError('TASK_NOT_CANCELABLE', `The task has already ended in ${task.status.state}`);
   }
 }
 

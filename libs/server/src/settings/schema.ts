@@ -5,6 +5,7 @@ import { isAllowEntry } from '@a2a/push';
 import {
   address,
   apiKey,
+  bearerKey,
   encryptionKey,
   flag,
   integer,
@@ -73,6 +74,7 @@ export const schema = z.object({
   apiKeys: list(apiKey)
     .refine((keys) => new Set(keys.map(({ key }) => key)).size === keys.length, 'gives the same key twice')
     .default([]),
+  operatorKey: bearerKey('is a key').optional(),
   jwtIssuers: list(text(/^[^#]{1,256}$/, 'must be at most 256 characters, with no "#"')).default([]),
   jwtAudiences: list(z.string()).default([]),
   jwtJwksUrls: list(z.string().refine(isSafeKeySource, 'must be an HTTPS URL')).default([]),

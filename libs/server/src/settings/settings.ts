@@ -16,6 +16,7 @@ export const SETTING_NAMES = Object.keys(schema.shape) as (keyof Settings)[];
 export const SECRET_SETTINGS: readonly (keyof Settings)[] = [
   'databaseUrl',
   'apiKeys',
+  'operatorKey',
   'encryptionKeys',
   'kafkaSaslPassword',
 ];
@@ -98,6 +99,8 @@ function* conflicts(settings: z.output<typeof schema>): Generator<string> {
   if (!isLoopback(host) && !cert && !tlsEndsAtProxy) {
     yield 'A2A_HOST is beyond loopback, where a node serves no plaintext: set A2A_TLS_CERT_FILE and A2A_TLS_KEY_FILE, or A2A_TLS_ENDS_AT_PROXY=true';
   }
+  if (settings.apiKeys.some((caller) => caller.key === settings.operatorKey))
+    yield "A2A_OPERATOR_KEY is also a caller's key in A2A_API_KEYS: give the operator a key of their own";
   if (jwtJwksUrls.length > 0 && jwtJwksUrls.length !== jwtIssuers.length)
     yield 'A2A_JWT_JWKS_URLS needs one URL for each of A2A_JWT_ISSUERS';
   if (jwtJwksUrls.length === 0 && !jwtIssuers.every(isSafeKeySource)) {

@@ -58,6 +58,15 @@ export const pemFile = z.string().transform((path, context) => {
   return Buffer.alloc(0);
 });
 
+/** What is sent as a bearer token. `subject` begins each of its errors. */
+export function bearerKey(subject: string): z.ZodString {
+  return z
+    .string()
+    .trim()
+    .regex(/^[\x21-\x7e]*$/, `${subject} that is not printable ASCII without spaces`)
+    .min(MIN_KEY_LENGTH, `${subject} shorter than ${MIN_KEY_LENGTH} characters: make one with "openssl rand -hex 24"`);
+}
+
 export const apiKey = z.preprocess(
   (entry: string | ApiKey) =>
     typeof entry === 'string' ? /^(?:(?<tenant>[^/:]+)\/|)(?<caller>[^/:]+):(?<key>.*)$/.exec(entry)?.groups : entry,
@@ -68,14 +77,7 @@ export const apiKey = z.preprocess(
         .string()
         .trim()
         .regex(/^[^#]{1,256}$/, 'needs a caller with no "#"'),
-      key: z
-        .string()
-        .trim()
-        .regex(/^[\x21-\x7e]*$/, 'has a key that is not printable ASCII without spaces')
-        .min(
-          MIN_KEY_LENGTH,
-          `has a key shorter than ${MIN_KEY_LENGTH} characters: make one with "openssl rand -hex 24"`,
-        ),
+      key: bearerKey('has a key'),
     },
     { error: 'must be caller:KEY or tenant/caller:KEY' },
   ),

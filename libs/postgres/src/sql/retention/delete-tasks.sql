@@ -20,5 +20,8 @@ deleted AS (
 ),
 logs AS (
   DELETE FROM a2a.task_events WHERE task_id = ANY (ARRAY(SELECT id FROM deleted))
+),
+attempts AS (
+  DELETE FROM a2a.webhook_attempts WHERE task_id = ANY (ARRAY(SELECT id FROM deleted))
 )
 SELECT count(*)::int AS count FROM deleted

@@ -9,6 +9,9 @@ WITH snapshot AS (
 deleted AS (
   DELETE FROM a2a.task_events e USING snapshot s WHERE e.task_id = s.task_id AND e.last < s.version
 ),
+attempts AS (
+  DELETE FROM a2a.webhook_attempts a USING snapshot s WHERE a.task_id = s.task_id
+),
 replaced AS (
   UPDATE a2a.task_events e
   SET first = e.last, lines = s.line, notes = NULL, artifacts_only = false

@@ -1,0 +1,45 @@
+import type { TaskState } from '@a2a/protocol';
+
+export type Tone = 'plain' | 'busy' | 'good' | 'warn' | 'bad';
+
+export const STATES: Readonly<Record<TaskState, { readonly label: string; readonly tone: Tone }>> = {
+  TASK_STATE_SUBMITTED: { label: 'submitted', tone: 'plain' },
+  TASK_STATE_WORKING: { label: 'working', tone: 'busy' },
+  TASK_STATE_INPUT_REQUIRED: { label: 'input required', tone: 'warn' },
+  TASK_STATE_AUTH_REQUIRED: { label: 'auth required', tone: 'warn' },
+  TASK_STATE_COMPLETED: { label: 'completed', tone: 'good' },
+  TASK_STATE_FAILED: { label: 'failed', tone: 'bad' },
+  TASK_STATE_CANCELED: { label: 'canceled', tone: 'plain' },
+  TASK_STATE_REJECTED: { label: 'rejected', tone: 'bad' },
+};
+
+const CLOCK = { hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' } as const;
+const TODAY = new Intl.DateTimeFormat(undefined, CLOCK);
+const ANOTHER_DAY = new Intl.DateTimeFormat(undefined, { year: 'numeric', month: 'short', day: 'numeric', ...CLOCK });
+const PRECISE = new Intl.DateTimeFormat(undefined, { ...CLOCK, fractionalSecondDigits: 3 });
+
+export function formatTime(at: Date): string {
+  return (at.toDateString() === new Date().toDateString() ? TODAY : ANOTHER_DAY).format(at);
+}
+
+export function formatInstant(at: number): string {
+  return PRECISE.format(at);
+}
+
+export function formatNumber(value: number): string {
+  return value.toLocaleString(undefined, { maximumFractionDigits: value < 10 ? 1 : 0 });
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${formatNumber(ms)} ms`;
+  if (ms < 120_000) return `${formatNumber(ms / 1000)} s`;
+  return ms < 7_200_000 ? `${formatNumber(ms / 60_000)} min` : `${formatNumber(ms / 3_600_000)} h`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function tenantName(tenant: string): string {
+  return tenant || '(default)';
+}

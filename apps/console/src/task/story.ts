@@ -1,0 +1,160 @@
+import type { ArtifactUpdate, EventBodies, Message, Part, TaskEvent, TaskState, TaskStatus } from '@a2a/protocol';
+import type { WrittenEvents } from '@a2a/runtime';
+import type { Wire } from '../api.js';
+import { formatDuration, STATES, type Tone } from '../format.js';
+
+const PREVIEW_CHARACTERS = 160;
+const DURING_A_TURN: readonly TaskState[] = ['TASK_STATE_SUBMITTED', 'TASK_STATE_WORKING'];
+
+/** One thing that one node did. */
+export interface Mark {
+  readonly kind: 'message' | 'state' | 'run' | 'step' | 'artifact' | 'webhook' | 'takeover';
+  readonly node: string;
+  readonly tone: Tone;
+  readonly title: string;
+  /** The name of a step, an artifact, a config or another node. */
+  readonly subject?: string;
+  readonly note?: string | undefined;
+  readonly parts?: readonly Part[] | undefined;
+  /** How many like it the mark stands for. */
+  readonly count?: number;
+}
+
+export interface Row extends Mark {
+  /** Stays the same while the row grows. */
+  readonly key: string;
+  readonly at: number | undefined;
+  /** The node that runs the turn at this point. */
+  readonly runner: string | undefined;
+  /** What the row says about another node. */
+  readonly beside?: Mark;
+  readonly artifactId?: string;
+}
+
+/** A task's log as the rows of its timeline, and what is needed to go on from there. */
+export interface Story {
+  readonly rows: readonly Row[];
+  readonly runner: string | undefined;
+  readonly turn: number;
+  readonly holdsTurn: boolean;
+  readonly stepStarts: ReadonlyMap<string, number | undefined>;
+}
+
+export const NO_STORY: Story = {
+  rows: [],
+  runner: undefined,
+  turn: 0,
+  holdsTurn: false,
+  stepStarts: new Map(),
+};
+
+export function storyAfter(before: Story, writes: readonly Wire<WrittenEvents>[]): Story {
+  if (writes.length === 0) return before;
+  const story = new GrowingStory(before);
+  for (const write of writes) story.read(write);
+  return story;
+}
+
+class GrowingStory implements Story {
+  readonly rows: Row[];
+  runner: string | undefined;
+  turn: number;
+  holdsTurn: boolean;
+  readonly stepStarts: Map<string, number | undefined>;
+  private place: Pick<Row, 'node' | 'at'> = { node: '', at: undefined };
+
+  constructor(before: Story) {
+    this.rows = [...before.rows];
+    this.runner = before.runner;
+    this.turn = before.turn;
+    this.holdsTurn = before.holdsTurn;
+    this.stepStarts = new Map(before.stepStarts);
+  }
+
+  read({ node, at, events }: Wire<WrittenEvents>): void {
+    const writer = node ?? events.find(({ run }) => run)?.run?.node ?? this.runner ?? '';
+    this.place = { node: writer, at: at ? Date.parse(at) : undefined };
+    for (const event of events) this.apply(event);
+    // A turn that starts at once is written together with its run.
+    if (events.at(-1)?.turn)
+      this.add({ kind: 'run', tone: 'warn', title: 'Queued the turn', note: 'no room to run it' });
+  }
+
+  private apply(event: TaskEvent): void {
+    const { task, followUp, statusUpdate, artifactUpdate, message, turn, run, release, step, hold } = event;
+    const received = this.rows.length === 0 ? task?.history?.[0] : followUp;
+    const status = statusUpdate?.status ?? task?.status;
+    if (artifactUpdate) this.artifact(artifactUpdate);
+    else if (received) this.message('Message from the caller', received);
+    else if (status) this.status(status);
+    else if (message) this.reply(message);
+    else if (turn) this.turn = turn.number;
+    else if (run) this.run(run);
+    else if (release) this.release(release);
+    else if (step) this.step(step);
+    this.holdsTurn = hold !== undefined;
+  }
+
+  private add(row: Omit<Row, 'key' | 'node' | 'at' | 'runner'>): void {
+    this.rows.push({ key: String(this.rows.length), ...this.place, runner: this.runner, ...row });
+  }
+
+  private message(title: string, { parts }: Message): void {
+    this.add({ kind: 'message', tone: 'plain', title, parts });
+  }
+
+  private reply(message: Message): void {
+    this.message('Direct reply', message);
+    this.runner = undefined;
+  }
+
+  private status({ state, message }: TaskStatus): void {
+    const { label, tone } = STATES[state];
+    this.add({ kind: 'state', tone, title: label, parts: message?.parts });
+    if (!DURING_A_TURN.includes(state) && !this.holdsTurn) this.runner = undefined;
+  }
+
+  private run({ node, attempt }: EventBodies['run']): void {
+    this.runner = node;
+    this.add({
+      kind: 'run',
+      tone: 'busy',
+      title: `Runs turn ${this.turn}`,
+      note: attempt > 1 ? `attempt ${attempt}` : undefined,
+    });
+  }
+
+  private release({ reason, node }: EventBodies['release']): void {
+    if (reason === 'handover') this.add({ kind: 'takeover', tone: 'warn', title: 'Handed the turn over' });
+    else {
+      const beside = { kind: 'takeover', node, tone: 'bad', title: 'Lost' } as const;
+      this.add({ kind: 'takeover', tone: 'warn', title: 'Took over from', subject: node, beside });
+    }
+    this.runner = undefined;
+  }
+
+  private step({ name, phase }: EventBodies['step']): void {
+    const [{ at }, startedAt] = [this.place, this.stepStarts.get(name)];
+    const tone = ({ started: 'plain', finished: 'good', failed: 'bad' } as const)[phase];
+    const note = phase !== 'started' && at && startedAt ? formatDuration(at - startedAt) : undefined;
+    this.add({ kind: 'step', tone, title: `Step ${phase}`, subject: name, note });
+    if (phase === 'started') this.stepStarts.set(name, at);
+    else this.stepStarts.delete(name);
+  }
+
+  /** Updates with nothing but other updates between them share a row, which shows the end of their text. */
+  private artifact({ artifact: { artifactId, name, parts }, append }: ArtifactUpdate): void {
+    const index = this.rows.findLastIndex((row) => row.kind !== 'artifact' || row.artifactId === artifactId);
+    const row = this.rows[index];
+    const open = row?.kind === 'artifact' ? row : undefined;
+    const text = (append ? (open?.parts?.[0]?.text ?? '') : '') + parts.map((part) => part.text ?? '').join('');
+    const preview = [{ text: text.length > PREVIEW_CHARACTERS ? `…${text.slice(-PREVIEW_CHARACTERS)}` : text }];
+    if (open) {
+      const title = open.title === 'Emptied' && text !== '' ? 'Wrote' : open.title;
+      this.rows[index] = { ...open, title, parts: preview, count: (open.count ?? 1) + 1 };
+      return;
+    }
+    const title = append ? 'Appended to' : parts.every((part) => part.text === '') ? 'Emptied' : 'Wrote';
+    this.add({ kind: 'artifact', tone: 'plain', title, subject: name ?? artifactId, parts: preview, artifactId });
+  }
+}

@@ -1,0 +1,17 @@
+import { Get, Inject } from '@nestjs/common';
+import { countBacklogs } from '@a2a/runtime';
+import type { ClusterReply } from '../api-types.js';
+import { CONSOLE_PARTS, type ConsoleParts } from '../console-parts.js';
+import { OperatorApi } from './operator-api.js';
+
+@OperatorApi('cluster')
+export class ClusterController {
+  constructor(@Inject(CONSOLE_PARTS) private readonly parts: ConsoleParts) {}
+
+  @Get()
+  async cluster(): Promise<ClusterReply> {
+    const { runtime, inspection, tenants } = this.parts;
+    const [nodes, backlogs] = await Promise.all([inspection.listNodes(), countBacklogs(this.parts)]);
+    return { servedBy: runtime.status.node, tenants, nodes, ...backlogs };
+  }
+}

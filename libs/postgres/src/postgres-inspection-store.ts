@@ -1,0 +1,85 @@
+import { LogEvent, TASK_STATES, type TaskState } from '@a2a/protocol';
+import type {
+  InspectionStore,
+  LogRow,
+  NodeSummary,
+  RecordedAttempt,
+  TaskSearch,
+  TaskSummary,
+  WebhookSummary,
+  WrittenEvents,
+} from '@a2a/runtime';
+import type { ConnectionPool } from './connection-pool.js';
+import { PAGE_BYTES, PAGE_ROWS } from './postgres-task-store.js';
+import { INSPECTION_SQL, SQL } from './statements.js';
+
+const LOST_NODES = 20;
+const TURNS_PER_NODE = 3;
+
+interface TaskRow extends Pick<TaskSummary, 'id' | 'tenant' | 'version' | 'finished' | 'hidden' | 'pruned'> {
+  readonly owner: string;
+  readonly context_id: string;
+  readonly state: TaskState;
+  readonly status_at: Date;
+  readonly duty: 'turn' | 'cleanup' | null;
+  readonly lease: string | null;
+}
+
+export class PostgresInspectionStore implements InspectionStore {
+  constructor(private readonly pool: ConnectionPool) {}
+
+  listNodes(): Promise<NodeSummary[]> {
+    return this.pool.query<NodeSummary>(INSPECTION_SQL.listNodes, [LOST_NODES, TURNS_PER_NODE]);
+  }
+
+  async listTenants(): Promise<string[]> {
+    return (await this.pool.query<{ tenant: string }>(INSPECTION_SQL.listTenants, [])).map(({ tenant }) => tenant);
+  }
+
+  async searchTasks(search: TaskSearch): Promise<TaskSummary[]> {
+    return (await this.pool.query<TaskRow>(...(await this.statementFor(search)))).map(summaryOf);
+  }
+
+  async findTask(taskId: string): Promise<TaskSummary | undefined> {
+    return (await this.pool.query<TaskRow>(INSPECTION_SQL.findTask, [taskId])).map(summaryOf)[0];
+  }
+
+  async readWrites(taskId: string, after: number): Promise<WrittenEvents[]> {
+    const values = [taskId, after, PAGE_ROWS, PAGE_BYTES];
+    const rows = await this.pool.query<LogRow & Pick<WrittenEvents, 'node' | 'at'>>(SQL.readLogPage, values);
+    return rows.map(({ first, lines, node, at }) => {
+      const events = LogEvent.fromLines(first, lines).filter(({ number }) => number > after);
+      return { first: Math.max(first, after + 1), node, at, events: events.map(({ value }) => value) };
+    });
+  }
+
+  listAttempts(taskId: string, limit: number): Promise<RecordedAttempt[]> {
+    return this.pool.query<RecordedAttempt>(INSPECTION_SQL.listAttempts, [taskId, limit]);
+  }
+
+  listWebhooks(which: 'waiting' | 'dead', limit: number, offset: number): Promise<WebhookSummary[]> {
+    return this.pool.query<WebhookSummary>(INSPECTION_SQL.listWebhooks, [which === 'dead', limit, offset]);
+  }
+
+  private async statementFor(search: TaskSearch): Promise<[statement: string, values: unknown[]]> {
+    const { tenant, state, caller, contextId, node, before, limit } = search;
+    const page = [before?.statusAt, before?.id, limit];
+    if (node !== undefined) return [INSPECTION_SQL.searchByNode, [tenant, state, ...page, caller, contextId, node]];
+    const tenants = tenant === undefined ? await this.listTenants() : [tenant];
+    return (caller ?? contextId) === undefined
+      ? [INSPECTION_SQL.searchByState, [tenants, state ? [state] : TASK_STATES, ...page]]
+      : [INSPECTION_SQL.searchByName, [tenants, state, ...page, caller, contextId]];
+  }
+}
+
+function summaryOf(row: TaskRow): TaskSummary {
+  const { id, tenant, state, version, finished, hidden, pruned, duty, lease } = row;
+  return {
+    ...{ id, tenant, state, version, finished, hidden, pruned },
+    caller: row.owner,
+    contextId: row.context_id,
+    statusAt: row.status_at,
+    node: duty === 'turn' ? lease : null,
+    queued: duty === 'turn' && lease === null,
+  };
+}

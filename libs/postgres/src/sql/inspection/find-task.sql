@@ -1,0 +1,1 @@
+SELECT * FROM a2a.tasks WHERE id = $1

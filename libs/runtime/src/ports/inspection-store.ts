@@ -1,0 +1,85 @@
+import type { TaskEvent, TaskState } from '@a2a/protocol';
+import type { WebhookAttempt } from './delivery-store.js';
+import type { NodeReport } from './duty-store.js';
+
+export interface NodeSummary {
+  readonly id: string;
+  readonly state: 'live' | 'draining' | 'lost';
+  readonly seenAt: Date;
+  readonly startedAt: Date | null;
+  /** As of `seenAt`. */
+  readonly report: NodeReport | null;
+  /** Under its lease. Those of a lost node are about to be taken over. */
+  readonly turns: number;
+  readonly oldestTurns: readonly string[];
+}
+
+export interface TaskSummary {
+  readonly id: string;
+  readonly tenant: string;
+  readonly caller: string;
+  readonly contextId: string;
+  readonly state: TaskState;
+  readonly statusAt: Date;
+  readonly version: number;
+  readonly finished: boolean;
+  readonly hidden: boolean;
+  readonly pruned: boolean;
+  /** The node that holds its turn. */
+  readonly node: string | null;
+  readonly queued: boolean;
+}
+
+/** A filter that is absent matches everything. */
+export interface TaskSearch {
+  readonly tenant?: string | undefined;
+  readonly caller?: string | undefined;
+  readonly contextId?: string | undefined;
+  readonly state?: TaskState | undefined;
+  readonly node?: string | undefined;
+  readonly before?: Pick<TaskSummary, 'statusAt' | 'id'> | undefined;
+  readonly limit: number;
+}
+
+/** Events that one node committed together. The first schema kept neither the node nor the time. */
+export interface WrittenEvents {
+  readonly first: number;
+  readonly node: string | null;
+  readonly at: Date | null;
+  readonly events: readonly TaskEvent[];
+}
+
+export interface RecordedAttempt extends WebhookAttempt {
+  readonly at: Date;
+  readonly configId: string;
+}
+
+export interface WebhookSummary {
+  readonly taskId: string;
+  readonly configId: string;
+  readonly tenant: string;
+  readonly caller: string;
+  /** How many of the log's events the receiver has yet to get past. */
+  readonly behind: number;
+  readonly failures: number;
+  readonly lastError: string | null;
+  /** When it is due, or when it was paused. */
+  readonly at: Date;
+  /** The node that is delivering it. */
+  readonly node: string | null;
+}
+
+/** What an operator may read, across callers and tenants. It gives no notes and nothing sealed. Times are the database's. */
+export interface InspectionStore {
+  listNodes(): Promise<NodeSummary[]>;
+  /** Those that have a task. */
+  listTenants(): Promise<string[]>;
+  /** Latest change of state first. */
+  searchTasks(search: TaskSearch): Promise<TaskSummary[]>;
+  findTask(taskId: string): Promise<TaskSummary | undefined>;
+  /** A page of bounded size. */
+  readWrites(taskId: string, after: number): Promise<WrittenEvents[]>;
+  /** Newest first. */
+  listAttempts(taskId: string, limit: number): Promise<RecordedAttempt[]>;
+  listWebhooks(which: 'waiting' | 'dead', limit: number, offset: number): Promise<WebhookSummary[]>;
+}

@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { client, errorOf, textOf } from '../support/client.js';
+import { KEYS, OPERATOR_KEY } from '../support/keys.js';
+import { fixture } from '../support/nodes.js';
+import { openConsole, review, startConsolePair, textIn } from './browser.js';
+
+const lastReply = (page) => textIn(page.getByRole('log').locator('> :last-child'));
+
+async function say(page, text, key) {
+  if (key) await page.getByLabel("Caller's key").fill(key);
+  await page.getByLabel('Message', { exact: true }).fill(text);
+  await page.keyboard.press('Enter');
+}
+
+test("a conversation makes the typed caller's own tasks, answers a question, and is still there after a look at the timeline", async () => {
+  const { a, b } = await startConsolePair();
+  const page = await openConsole(b, 'try');
+  await page.getByRole('heading', { name: 'Reporter 1.0.0' }).waitFor();
+  await review(page, 'try-empty');
+
+  await say(page, 'ask', ` Bearer ${KEYS.bob} `);
+  await expect.poll(() => lastReply(page)).toBe('input required See its timeline Which?');
+  await say(page, 'Report on tidal power');
+  await expect.poll(() => lastReply(page)).toMatch(/^completed See its timeline report Tidal .* bring down\.$/);
+  await say(page, 'reply at once');
+  await expect.poll(() => lastReply(page)).toBe('at once');
+  await say(page, 'fail');
+  await expect.poll(() => lastReply(page)).toBe('failed See its timeline It cannot be done');
+  await review(page, 'try');
+
+  const { tasks } = await client(a, 'rest', KEYS.bob).call('ListTasks');
+  const [failed, report] = tasks;
+  expect(report.history.map(textOf)).toEqual(['ask', 'Which?', 'Report on tidal power']);
+  expect([tasks.length, failed.contextId]).toEqual([2, report.contextId]);
+  expect(await errorOf(client(a, 'rest').get(report.id))).toMatchObject({ status: 404 });
+
+  await page.getByRole('link', { name: 'See its timeline' }).first().click();
+  await page.getByRole('heading', { name: `Task ${report.id}` }).waitFor();
+  await page.goBack();
+  await expect.poll(() => lastReply(page)).toContain('It cannot be done');
+  expect(await page.evaluate('JSON.stringify([localStorage, sessionStorage])')).not.toContain(KEYS.bob);
+});
+
+test("a wrong key, the operator's key and another tenant's caller are refused, and the operator stays signed in", async () => {
+  const { a } = await startConsolePair({}, fixture('with-default-tenant.mjs'));
+  const page = await openConsole(a, 'try');
+  for (const key of ['not-a-key-0123456789', OPERATOR_KEY]) {
+    await say(page, 'hello', key);
+    await expect.poll(() => lastReply(page)).toBe('The credentials were not accepted');
+    await page.getByRole('button', { name: 'New conversation' }).click();
+  }
+  await say(page, 'hello', 'clé');
+  await page.getByText('A key has only ASCII').waitFor();
+  await page.getByLabel('Tenant').selectOption('acme');
+  await page.waitForURL(/tenant=acme/);
+  await page.getByRole('heading', { name: 'Acme' }).waitFor();
+  await say(page, 'hello', KEYS.alice);
+  await expect.poll(() => lastReply(page)).toBe('The caller does not belong to the tenant "acme"');
+  await say(page, 'hello', KEYS.acmeAlice);
+  await expect.poll(() => lastReply(page)).toMatch(/^completed/);
+});
