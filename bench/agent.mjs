@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { now } from './measure.mjs';
 
 const TICK_MS = 50;
-const now = () => Number(process.hrtime.bigint()) / 1e6;
 const append = (ctx, text) => ctx.artifact(text, { artifactId: 'text', append: true });
 
 const behaviours = {

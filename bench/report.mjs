@@ -101,6 +101,10 @@ const ROWS = {
       pair('A page of ListTasks, ms', small.list, large.list),
     ],
   ],
+  searches: ({ median, slowest }) => [
+    [],
+    [pair("A page of the console's tasks at 1,000,000, median / slowest filter, ms", median, slowest.ms)],
+  ],
   startUp: (ms) => [[], [pair('From starting a node to its first answer, ms', ms)]],
   costs: ({ event, send }) => [
     [],

@@ -1,13 +1,14 @@
 // npm run bench [-- PART ...]: measures a2a-cluster and its peers in turn. docs/performance.md has the method.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { searches } from './parts/console.mjs';
 import { costs, latency } from './parts/replication.mjs';
 import { idle, soak, startUp, storedTasks } from './parts/resources.mjs';
 import { chunks, fanOut, lone, longStream, sends } from './parts/throughput.mjs';
 import { chartOf, tablesOf } from './report.mjs';
 import { Servers } from './servers.mjs';
 
-const PARTS = { sends, chunks, lone, longStream, latency, fanOut, costs, idle, startUp, storedTasks, soak };
+const PARTS = { sends, chunks, lone, longStream, latency, fanOut, costs, idle, startUp, storedTasks, searches, soak };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) {

@@ -5,7 +5,9 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { Child, freePort, LocalKafka, LocalPostgres, spawnServe, whenListening } from '../dist/libs/local/src/index.js';
 
-export const KEYS = { alice: randomBytes(16).toString('hex'), bob: randomBytes(16).toString('hex') };
+export const KEYS = Object.fromEntries(
+  ['alice', 'bob', 'operator'].map((name) => [name, randomBytes(16).toString('hex')]),
+);
 const REQUIREMENTS = 'bench/peers/requirements.txt';
 
 async function query(url, text, values) {
@@ -87,6 +89,7 @@ export class Servers {
     const child = spawnServe('dist/apps/cli/src/main.js', 'bench/agent.mjs', {
       A2A_DATABASE_URL: url,
       A2A_API_KEYS: `alice:${KEYS.alice},bob:${KEYS.bob}`,
+      A2A_OPERATOR_KEY: KEYS.operator,
       ...(withKafka && { A2A_KAFKA_BROKERS: this.kafka.address }),
     });
     this.#children.push(child);

@@ -75,7 +75,8 @@ const COPY_TASK = `
     FROM a2a.tasks t, copies c WHERE t.id = $1
   )
   INSERT INTO a2a.task_events
-  SELECT c.id, first, last, write_id, artifacts_only, lines, notes FROM a2a.task_events, copies c WHERE task_id = $1`;
+  SELECT c.id, first, last, write_id, artifacts_only, lines, notes, written_by, written_at
+  FROM a2a.task_events, copies c WHERE task_id = $1`;
 
 export function storedTasks(servers) {
   return servers.with('ours', 1, async (node) => {

@@ -70,7 +70,7 @@ export async function rowsOf(page, name) {
 export async function timelineOf(page) {
   return (await rowsOf(page, 'Timeline')).flatMap((row) =>
     Object.entries(row).flatMap(([lane, text]) => {
-      const steady = text.replace(/ [\d.]+ m?s$/, '').replace(/\b([AB])-\w{8}/, '$1');
+      const steady = text.replace(/ (?:over |)[\d.]+ m?s\b/, '').replace(/\b([AB])-\w{8}/, '$1');
       return lane === 'Time' || text === '' ? [] : `${labelOf(lane.split(' ')[0])}: ${steady}`;
     }),
   );

@@ -15,7 +15,7 @@ describeWithKafka('with Kafka', () => {
     const { a, b, cues } = await startConsolePair(kafkaSettings());
     cues.hold('research', 'halfway-1', 'halfway-2');
     const { id } = await client(a).start('Report on tidal power', cues.extra);
-    const page = await openConsole(b, `tasks/${id}`);
+    const page = await openConsole(b, `tasks/${id}`, { viewport: { width: 1280, height: 890 } });
     const begun = [
       'A: Message from the caller Report on tidal power',
       'A: Runs turn 1',

@@ -1,9 +1,11 @@
 import type { JSX } from 'preact';
 import { formatNumber } from '../format.js';
-import { HISTORY_MS, type Sample } from './history.js';
+import type { Sample } from './history.js';
 
 const WIDTH = 240;
 const HEIGHT = 56;
+/** A page that has just opened has little history, and spreads it out. */
+const MIN_SPAN_MS = 15_000;
 /** A longer wait between samples, as in a tab that was hidden, is drawn as a gap. */
 const MAX_STEP_MS = 5000;
 
@@ -40,12 +42,13 @@ export function Chart({ title, samples, field, unit = '' }: ChartProps): JSX.Ele
 
 function stretchesOf(samples: readonly Sample[], field: ChartProps['field'], peak: number): [number, number][][] {
   const end = samples.at(-1)?.at ?? 0;
+  const span = Math.max(MIN_SPAN_MS, end - (samples[0]?.at ?? 0));
   const stretches: [number, number][][] = [];
   let previousAt = -Infinity;
   for (const { at, [field]: value } of samples) {
     if (value === undefined) continue;
     if (at - previousAt > MAX_STEP_MS) stretches.push([]);
-    stretches.at(-1)?.push([WIDTH * (1 - (end - at) / HISTORY_MS), HEIGHT * (1 - value / (peak || 1))]);
+    stretches.at(-1)?.push([WIDTH * (1 - (end - at) / span), HEIGHT * (1 - value / (peak || 1))]);
     previousAt = at;
   }
   return stretches;

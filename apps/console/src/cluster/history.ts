@@ -2,7 +2,7 @@ import type { ClusterReply } from '@a2a/console';
 import type { NodeReport, NodeSummary } from '@a2a/runtime';
 import type { Wire } from '../api.js';
 
-export const HISTORY_MS = 120_000;
+const HISTORY_MS = 120_000;
 
 /** Between a node's last two reports. The lag is undefined if no record came. */
 export interface Rates {

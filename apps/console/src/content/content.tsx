@@ -1,7 +1,7 @@
 // What callers and agents wrote. It is only ever text: no markup, no image, and no link that a click would follow.
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Artifact, Part } from '@a2a/protocol';
+import type { Artifact, Message, Part } from '@a2a/protocol';
 import { formatNumber, plural } from '../format.js';
 
 const MESSAGE_CHARACTERS = 600;
@@ -35,7 +35,20 @@ export function Artifacts({ artifacts, growing }: { artifacts: Iterable<Artifact
   );
 }
 
-export function textOf({ text, data, url, raw, filename, mediaType }: Part): string {
+export function Messages({ messages }: { messages: readonly Message[] }): JSX.Element {
+  return (
+    <FirstOf items={messages} noun="message">
+      {({ role, parts }) => (
+        <figure class="excerpt">
+          <figcaption>{role === 'ROLE_USER' ? 'Caller' : 'Agent'}</figcaption>
+          <Parts parts={parts} />
+        </figure>
+      )}
+    </FirstOf>
+  );
+}
+
+function textOf({ text, data, url, raw, filename, mediaType }: Part): string {
   if (text !== undefined) return text;
   if (data !== undefined) return JSON.stringify(data, null, 2);
   const size = raw === undefined ? undefined : plural(Math.floor((raw.replace(/==?$/, '').length * 3) / 4), 'byte');

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { TaskState } from '@a2a/protocol';
-import type { NodeSummary } from '@a2a/runtime';
+import type { NodeSummary, TaskSummary } from '@a2a/runtime';
 import { formatTime, STATES, type Tone } from '../format.js';
 import { linkTo } from '../route.js';
 
@@ -16,6 +16,11 @@ export function StateBadge({ state }: { state: TaskState }): JSX.Element {
 
 export function NodeBadge({ state }: Pick<NodeSummary, 'state'>): JSX.Element {
   return <Badge tone={NODE_TONES[state]}>{state}</Badge>;
+}
+
+/** Where a task's turn is, if it has one. */
+export function Holder({ node, queued }: Pick<TaskSummary, 'node' | 'queued'>): JSX.Element {
+  return node ? <code>{node}</code> : <>{queued ? 'queued' : '–'}</>;
 }
 
 export function Time({ at }: { at: string }): JSX.Element {

@@ -24,6 +24,8 @@ export interface Row extends Mark {
   /** Stays the same while the row grows. */
   readonly key: string;
   readonly at: number | undefined;
+  /** The time of the last of several. */
+  readonly until?: number | undefined;
   /** The node that runs the turn at this point. */
   readonly runner: string | undefined;
   /** What the row says about another node. */
@@ -151,7 +153,7 @@ class GrowingStory implements Story {
     const preview = [{ text: text.length > PREVIEW_CHARACTERS ? `…${text.slice(-PREVIEW_CHARACTERS)}` : text }];
     if (open) {
       const title = open.title === 'Emptied' && text !== '' ? 'Wrote' : open.title;
-      this.rows[index] = { ...open, title, parts: preview, count: (open.count ?? 1) + 1 };
+      this.rows[index] = { ...open, title, parts: preview, count: (open.count ?? 1) + 1, until: this.place.at };
       return;
     }
     const title = append ? 'Appended to' : parts.every((part) => part.text === '') ? 'Emptied' : 'Wrote';

@@ -3,10 +3,10 @@ import { useMutation, useQuery, type UseQueryResult } from '@tanstack/preact-que
 import type { TaskReply } from '@a2a/console';
 import type { Message } from '@a2a/protocol';
 import { every, useApi, type Wire } from '../api.js';
-import { Artifacts, Parts } from '../content/content.js';
+import { Artifacts, Messages } from '../content/content.js';
 import { formatNumber, tenantName } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
-import { Facts, Name, StateBadge, Time } from '../parts/labels.js';
+import { Facts, Holder, Name, StateBadge, Time } from '../parts/labels.js';
 import { Empty, Loaded, Problem } from '../parts/states.js';
 import { linkTo } from '../route.js';
 import { recordAfter, type TaskRecord } from './task-record.js';
@@ -76,7 +76,7 @@ function TaskBody(record: TaskRecord): JSX.Element {
     Caller: <Name text={caller} href={linkTo('tasks', { tenant, caller })} />,
     Context: <Name text={context} href={linkTo('tasks', { tenant, context })} />,
     'In this state since': <Time at={task.statusAt} />,
-    'Runs on': task.node ? <code>{task.node}</code> : task.queued ? 'queued for any node' : '–',
+    'Runs on': <Holder {...task} />,
     Events: `${version < task.version ? `read ${formatNumber(version)} of ` : ''}${formatNumber(task.version)}`,
   };
   return (
@@ -111,12 +111,7 @@ function PrunedHistory({ history }: { history: readonly Message[] }): JSX.Elemen
       <p class="notice plain">
         Its events are older than <code>A2A_LOG_RETENTION_MS</code>, and were pruned. Its messages remain.
       </p>
-      {history.map(({ role, parts }) => (
-        <figure class="excerpt">
-          <figcaption>{role === 'ROLE_USER' ? 'Caller' : 'Agent'}</figcaption>
-          <Parts parts={parts} />
-        </figure>
-      ))}
+      <Messages messages={history} />
     </>
   );
 }

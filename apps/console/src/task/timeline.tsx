@@ -9,7 +9,7 @@ import type { TaskRecord } from './task-record.js';
 import { withAttempts } from './with-attempts.js';
 
 const LAST_ROWS = 200;
-/** A shorter wait between two rows is not worth a mention. */
+/** A shorter wait between two rows, or within one, is not worth a mention. */
 const PAUSE_MS = 500;
 
 /** Time runs down, and each node has a column. */
@@ -25,8 +25,8 @@ export function Timeline({ story, attempts, hasEarlierAttempts }: TaskRecord): J
       {skipped > 0 && (
         <button onClick={() => setShown(shown * 4)}>Show more of {plural(skipped, 'earlier row')}</button>
       )}
-      <div class="panel scrolls" role="group" aria-label="Lanes" tabIndex={0}>
-        <table class="timeline" aria-label="Timeline">
+      <div class="panel follows lanes" role="group" aria-label="Lanes" tabIndex={0}>
+        <table class="timeline" aria-label="Timeline" style={{ '--lanes': lanes.length }}>
           <thead>
             <tr>
               <th scope="col">Time</th>
@@ -41,9 +41,13 @@ export function Timeline({ story, attempts, hasEarlierAttempts }: TaskRecord): J
             </tr>
           </thead>
           <tbody>
-            {rows.slice(skipped).map((row, index) => (
-              <TimelineRow key={row.key} row={row} lanes={lanes} previousAt={rows[skipped + index - 1]?.at} />
-            ))}
+            {rows.slice(skipped).map((row, index) => {
+              const [previous, next = story] = [rows[skipped + index - 1], rows[skipped + index + 1]];
+              const previousAt = previous?.until ?? previous?.at;
+              return (
+                <TimelineRow key={row.key} row={row} lanes={lanes} previousAt={previousAt} endsRun={!next.runner} />
+              );
+            })}
           </tbody>
         </table>
       </div>
@@ -55,21 +59,26 @@ interface RowProps {
   readonly row: Row;
   readonly lanes: readonly string[];
   readonly previousAt: number | undefined;
+  readonly endsRun: boolean;
 }
 
-function TimelineRow({ row, lanes, previousAt }: RowProps): JSX.Element {
-  const { at, runner, beside } = row;
+function TimelineRow({ row, lanes, previousAt, endsRun }: RowProps): JSX.Element {
+  const { at, until, runner, beside } = row;
+  const span = at && until ? until - at : 0;
+  const bar = beside ? 'lost' : endsRun ? 'running ending' : 'running';
   const pause = at && previousAt ? at - previousAt : 0;
   return (
     <tr class={beside && 'takeover'}>
       <td class="when">
-        {at ? <time title={new Date(at).toISOString()}>{formatInstant(at)}</time> : '–'}
-        {pause >= PAUSE_MS && <small> +{formatDuration(pause)}</small>}
+        {at ? <time title={new Date(at).toISOString()}>{formatInstant(at)}</time> : '–'}{' '}
+        {pause >= PAUSE_MS && <small>+{formatDuration(pause)}</small>}
       </td>
       {lanes.map((lane) => (
-        <td key={lane} class={lane === beside?.node ? 'lane lost' : lane === runner ? 'lane running' : 'lane'}>
+        <td key={lane} class={lane === runner ? `lane ${bar}` : 'lane'}>
           {lane === beside?.node && <MarkView {...beside} />}
-          {lane === row.node && <MarkView {...row} />}
+          {lane === row.node && (
+            <MarkView {...row} note={span >= PAUSE_MS ? `over ${formatDuration(span)}` : row.note} />
+          )}
         </td>
       ))}
     </tr>

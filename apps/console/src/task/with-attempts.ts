@@ -24,7 +24,7 @@ export function withAttempts({ rows, runner }: Story, attempts: readonly Wire<Re
       const first = merged[index];
       if (outcome === 'accepted') successes.set(series, index);
       merged[index] = first
-        ? { ...first, count: (first.count ?? 1) + 1 }
+        ? { ...first, count: (first.count ?? 1) + 1, until: at }
         : {
             ...OUTCOMES[outcome],
             ...{

@@ -4,7 +4,7 @@ import type { TasksReply } from '@a2a/console';
 import type { TaskSummary } from '@a2a/runtime';
 import { every, useApi, type Wire } from '../api.js';
 import { tenantName } from '../format.js';
-import { Name, StateBadge, TaskLink, Time } from '../parts/labels.js';
+import { Holder, Name, StateBadge, TaskLink, Time } from '../parts/labels.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Pager, Table } from '../parts/table.js';
 import { linkTo, type Route } from '../route.js';
@@ -29,7 +29,7 @@ export function TasksView({ query }: Pick<Route, 'query'>): JSX.Element {
     Tenant: (task) => <Name text={tenantName(task.tenant)} />,
     Caller: (task) => <Name text={task.caller} href={narrowed({ caller: task.caller })} />,
     Context: ({ contextId }) => <Name text={contextId} href={narrowed({ context: contextId })} />,
-    'Runs on': (task) => (task.queued ? 'queued' : <code>{task.node}</code>),
+    'Runs on': (task) => <Holder {...task} />,
   };
   const isFiltered = Object.values(query).length > 0;
   return (

@@ -5,7 +5,7 @@ import { StateBadge } from '../parts/labels.js';
 import { Empty, Problem } from '../parts/states.js';
 import { linkTo } from '../route.js';
 import { keyIn, NOT_A_KEY } from '../typed-input.js';
-import { awaitsAnswer, type Exchange } from './exchange.js';
+import { type Exchange, threadOf } from './exchange.js';
 import type { Sender } from './send-message.js';
 import type { Conversation } from './use-conversation.js';
 
@@ -17,7 +17,9 @@ export function ConversationView({
   const [isKeyBad, setKeyBad] = useState(false);
   const exchanges = conversation.tenant === agent.tenant ? conversation.exchanges : [];
   const last = exchanges.at(-1);
-  const isBusy = last?.isOpen === true && !awaitsAnswer(last);
+  const isAnswer = threadOf(exchanges).taskId !== undefined;
+  // A turn that waits for a credential keeps its stream open, and still takes a message.
+  const isBusy = last?.isOpen === true && last.state !== 'TASK_STATE_AUTH_REQUIRED';
   const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const key = keyIn(conversation.callerKey);
@@ -28,13 +30,17 @@ export function ConversationView({
   };
   return (
     <section class="stack" aria-label="Conversation">
-      <div role="log" aria-label="Messages" class="stack">
-        {exchanges.length === 0 && (
-          <Empty>Messages go to this node's A2A endpoint as the caller whose key you give, and make real tasks.</Empty>
-        )}
-        {exchanges.map((exchange) => (
-          <ExchangeView key={exchange.sent.messageId} {...exchange} />
-        ))}
+      <div class="follows messages" role="group" aria-label="Messages" tabIndex={0}>
+        <div role="log" class="stack">
+          {exchanges.length === 0 && (
+            <Empty>
+              Messages go to this node's A2A endpoint as the caller whose key you give, and make real tasks.
+            </Empty>
+          )}
+          {exchanges.map((exchange) => (
+            <ExchangeView key={exchange.sent.messageId} {...exchange} />
+          ))}
+        </div>
       </div>
       <form class="panel padded stack" onSubmit={submit}>
         <label>
@@ -64,7 +70,7 @@ export function ConversationView({
             New conversation
           </button>
           <button class="primary" disabled={isBusy}>
-            {awaitsAnswer(last) ? 'Answer' : 'Send'}
+            {isAnswer ? 'Answer' : 'Send'}
           </button>
         </div>
       </form>

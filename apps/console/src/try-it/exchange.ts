@@ -29,6 +29,9 @@ export function exchangeAfter(before: Exchange, event: TaskEvent): Exchange {
   };
 }
 
-export function awaitsAnswer(exchange: Exchange | undefined): boolean {
-  return exchange?.state === 'TASK_STATE_INPUT_REQUIRED' || exchange?.state === 'TASK_STATE_AUTH_REQUIRED';
+/** Where the next message goes: to the same context, and to the task if it has asked. A refused message changes neither. */
+export function threadOf(exchanges: readonly Exchange[]): Pick<Message, 'contextId' | 'taskId'> {
+  const { contextId, taskId, state } = exchanges.findLast((exchange) => exchange.contextId) ?? {};
+  const hasAsked = state === 'TASK_STATE_INPUT_REQUIRED' || state === 'TASK_STATE_AUTH_REQUIRED';
+  return { contextId, taskId: hasAsked ? taskId : undefined };
 }

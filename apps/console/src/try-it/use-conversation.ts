@@ -2,7 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { v4 as randomId } from 'uuid';
 import type { Message } from '@a2a/protocol';
 import { useApi } from '../api.js';
-import { awaitsAnswer, type Exchange, exchangeAfter } from './exchange.js';
+import { type Exchange, exchangeAfter, threadOf } from './exchange.js';
 import { type Sender, sendMessage } from './send-message.js';
 
 export interface Conversation {
@@ -25,16 +25,7 @@ export function useConversation(): Conversation {
 
   async function send(text: string, sender: Sender): Promise<void> {
     const earlier = sender.tenant === tenant ? exchanges : [];
-    const last = earlier.findLast(({ contextId }) => contextId);
-    // A question that could not be answered may be gone, as after a cancel. The next message then starts a task.
-    const taskId = last === earlier.at(-1) && awaitsAnswer(last) ? last?.taskId : undefined;
-    const sent: Message = {
-      messageId: randomId(),
-      role: 'ROLE_USER',
-      parts: [{ text }],
-      contextId: last?.contextId,
-      taskId,
-    };
+    const sent: Message = { messageId: randomId(), role: 'ROLE_USER', parts: [{ text }], ...threadOf(earlier) };
     const update = (change: (exchange: Exchange) => Exchange): void =>
       setExchanges((all) => all.map((exchange) => (exchange.sent === sent ? change(exchange) : exchange)));
     setTenant(sender.tenant);
