@@ -22,6 +22,7 @@ x-node: &node
 x-node-environment: &node-environment
   A2A_DATABASE_URL_FILE: /secrets/node/database-url
   A2A_API_KEYS_FILE: /secrets/node/api-keys
+  A2A_OPERATOR_KEY_FILE: /secrets/node/operator-key
   A2A_ENCRYPTION_KEYS_FILE: /secrets/node/encryption-keys
   A2A_TLS_CERT_FILE: /secrets/node/tls.crt
   A2A_TLS_KEY_FILE: /secrets/node/tls.key

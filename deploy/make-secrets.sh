@@ -13,6 +13,7 @@ once postgres/password "$(openssl rand -hex 24)"
 once client/alice.key "$(openssl rand -hex 24)"
 once client/bob.key "$(openssl rand -hex 24)"
 once node/encryption-keys "$(openssl rand -base64 32)"
+once node/operator-key "$(openssl rand -hex 24)"
 once node/api-keys "alice:$(cat client/alice.key),bob:$(cat client/bob.key)"
 once node/database-url "postgres://a2a:$(cat postgres/password)@postgres:5432/a2a?sslmode=verify-full"
 

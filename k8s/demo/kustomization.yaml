@@ -23,6 +23,7 @@ secretGenerator:
     files:
       - A2A_DATABASE_URL=secrets/node/database-url
       - A2A_API_KEYS=secrets/node/api-keys
+      - A2A_OPERATOR_KEY=secrets/node/operator-key
       - A2A_ENCRYPTION_KEYS=secrets/node/encryption-keys
   - name: a2a-cluster-tls
     files: [secrets/node/tls.crt, secrets/node/tls.key, secrets/node/ca.crt]

@@ -4,7 +4,7 @@ import { createAuthority, LOOPBACK_NAMES } from '../support/certificates.js';
 import { client, stateOf } from '../support/client.js';
 import { createDatabase } from '../support/database.js';
 import { describeWithKafka, kafkaSettings } from '../support/kafka.js';
-import { KEYS } from '../support/keys.js';
+import { KEYS, OPERATOR_KEY } from '../support/keys.js';
 import { baseSettings, embedNode, ENCRYPTION_KEY, fixture, runCommand } from '../support/nodes.js';
 import { testScope } from '../support/scope.js';
 
@@ -65,6 +65,7 @@ describeWithKafka('doctor on a sound set-up', () => {
       ...tls,
       A2A_ENCRYPTION_KEYS: '',
       A2A_ENCRYPTION_KEYS_FILE: authority.save(`${ENCRYPTION_KEY}\r\n`),
+      A2A_OPERATOR_KEY: OPERATOR_KEY,
       A2A_MAX_TURNS: '5',
     };
     const { code, output, checks, settings } = await doctor(environment, fixture('agent.mjs'));
@@ -79,7 +80,7 @@ describeWithKafka('doctor on a sound set-up', () => {
       A2A_ENCRYPTION_KEYS: { value: '(1 hidden)', source: 'overridden' },
       A2A_TLS_KEY_FILE: { value: keyFile },
     });
-    for (const secret of [KEYS.alice, ENCRYPTION_KEY, new URL(database.url).password])
+    for (const secret of [KEYS.alice, OPERATOR_KEY, ENCRYPTION_KEY, new URL(database.url).password])
       expect(output).not.toContain(secret);
   });
 });

@@ -27,7 +27,6 @@ export const startConsolePair = (settings, agent = fixture('reporter-agent.mjs')
 export async function visit(node, fragment = '', { allowViolations = false, ...options } = {}) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 720 }, locale: 'en-GB', ...options });
   const page = await context.newPage();
-  page.setDefaultTimeout(Number(process.env.T ?? 30_000));
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(`a script opened a dialog: ${dialog.message()}`));

@@ -1,8 +1,11 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
 import { expect, test } from 'vitest';
 import { freePort } from '@a2a/local';
 import { client } from '../support/client.js';
 import { describeWithKafka, kafkaSettings } from '../support/kafka.js';
 import { labelOf } from '../support/operator.js';
+import { testScope } from '../support/scope.js';
 import { openConsole, review, rowsOf, startConsolePair, textIn } from './browser.js';
 
 const statesOf = async (page) => (await rowsOf(page, 'Nodes')).map((row) => `${labelOf(row.Node)} ${row.State}`);
@@ -63,6 +66,20 @@ describeWithKafka('with Kafka', () => {
       'polling: Kafka is down',
     ]);
   });
+});
+
+test('the console works behind a proxy that adds a path prefix', async () => {
+  const { a } = await startConsolePair();
+  const proxy = createServer((incoming, outgoing) => {
+    const forwarded = request(a.adminUrl + incoming.url.slice('/ops'.length), { headers: incoming.headers }, (reply) =>
+      reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers)),
+    );
+    incoming.pipe(forwarded.on('error', () => outgoing.destroy()));
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  testScope().defer(() => proxy.close().closeAllConnections());
+  const page = await openConsole({ adminUrl: `http://127.0.0.1:${proxy.address().port}/ops` }, 'cluster');
+  await expect.poll(() => statesOf(page)).toEqual(['A live', 'B live']);
 });
 
 test('a page shows that it is loading, and when its node dies it says so and keeps what it last saw', async () => {

@@ -94,7 +94,7 @@ test('markup stays text in every view, wherever a caller or an agent put it', as
   await expectNoMarkup();
 });
 
-test('the policy would stop a script that made markup, ran a string or called another origin', async () => {
+test('the policy would stop a script that made markup, set a style or called another origin', async () => {
   const { a } = await startConsolePair();
   const page = await visit(a, '', { allowViolations: true });
   const violated = await page.evaluate(`new Promise((resolve) => {

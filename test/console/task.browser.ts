@@ -115,6 +115,45 @@ test('a log of many pages is read whole, and its chunks make one row', async () 
   expect(await artifacts.getByRole('figure').getByRole('paragraph').innerText()).toBe(words.join(''));
 });
 
+test('a long timeline holds still while the reader has scrolled up, and its earlier rows can be shown', async () => {
+  const { a, b, cues } = await startConsolePair();
+  cues.hold('chatter');
+  const { id } = await client(a).start('chatter', cues.extra);
+  const page = await openConsole(b, `tasks/${id}`);
+  const last = async () => (await timelineOf(page)).at(-1);
+  await expect.poll(last).toBe('A: working line 249');
+  await page.getByRole('group', { name: 'Lanes' }).evaluate(
+    (lanes) =>
+      new Promise((resolve) => {
+        lanes.addEventListener('scroll', () => resolve());
+        lanes.scrollBy(0, -500);
+      }),
+  );
+  const before = await timelineOf(page);
+  cues.release('chatter');
+  await expect.poll(() => stateShown(page)).toBe('completed');
+  expect(await timelineOf(page)).toEqual(before);
+  await page.getByRole('button', { name: 'There are newer rows' }).click();
+  await expect.poll(last).toBe('A: completed');
+  expect(await timelineOf(page)).toHaveLength(200);
+  await page.getByRole('button', { name: /earlier rows/ }).click();
+  await expect.poll(async () => (await timelineOf(page))[0]).toBe('A: Message from the caller chatter');
+});
+
+test("pods' long names are shown whole", async () => {
+  const { b, cues, spawn } = await startConsolePair();
+  const pod = await spawn('a2a-cluster-reporter-7d9f8b6c5d-x2x9z');
+  cues.hold('research');
+  const { id } = await client(pod).start('Report on pods', cues.extra);
+  await cues.reached('research');
+  await pod.child.stop('SIGKILL');
+  const page = await openConsole(b, `tasks/${id}`);
+  await page.getByText('Took over from').waitFor();
+  const isCut = (cells) => cells.map((cell) => cell.scrollWidth > cell.clientWidth);
+  expect(await page.locator('th, code.name', { hasText: 'x2x9z' }).evaluateAll(isCut)).toEqual([false, false]);
+  await review(page, 'task-pods');
+});
+
 test('a task whose log was pruned shows its messages and artifacts, and says why there is no timeline', async () => {
   const { a, b } = await startConsolePair({ A2A_LOG_RETENTION_MS: '100' });
   const { id } = await client(a).send('ask');

@@ -92,6 +92,7 @@ test('the keyboard alone reaches a task and cancels it', async () => {
   expect(await page.evaluate('document.activeElement.innerText')).toBe('Go back');
   await activate('Cancel task');
   await expect.poll(() => textIn(page.getByRole('status'))).toBe('canceled');
+  expect(await page.evaluate('document.activeElement.tagName')).toBe('MAIN');
 });
 
 test("the theme is the system's until another is chosen, and the choice outlives a reload", async () => {

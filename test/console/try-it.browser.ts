@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { client, errorOf, textOf } from '../support/client.js';
 import { KEYS, OPERATOR_KEY } from '../support/keys.js';
 import { fixture } from '../support/nodes.js';
+import { operator } from '../support/operator.js';
 import { openConsole, review, startConsolePair, textIn } from './browser.js';
 
 const lastReply = (page) => textIn(page.getByRole('log').locator('> :last-child'));
@@ -40,6 +41,34 @@ test("a conversation makes the typed caller's own tasks, answers a question, and
   await expect.poll(() => lastReply(page)).toContain('It cannot be done');
   expect(await page.evaluate('JSON.stringify([localStorage, sessionStorage])')).not.toContain(KEYS.bob);
 });
+
+test.each(['', 'silent'])(
+  'each answer of the tenant "%s" shows once, and a question that was canceled is left behind',
+  async (tenant) => {
+    const { a } = await startConsolePair(
+      { A2A_API_KEYS: `${tenant && `${tenant}/`}alice:${KEYS.alice}` },
+      fixture('asking-agents.mjs'),
+    );
+    const page = await openConsole(a, `try?tenant=${tenant}`);
+    const answerTo = async (text, answer) => {
+      await say(page, text, KEYS.alice);
+      await expect.poll(() => lastReply(page)).toMatch(answer);
+    };
+    await answerTo('first', /^auth required See its timeline \S+ Noted first Sign in$/);
+    await answerTo('second', /^input required See its timeline \S+ Noted second More\?$/);
+    expect((await textIn(page.getByRole('log'))).match(/Noted \w+|Sign in/g)).toEqual([
+      'Noted first',
+      'Sign in',
+      'Noted second',
+    ]);
+
+    const [asking] = (await operator(a).get('tasks')).tasks;
+    await operator(a).post(`tasks/${asking.id}/cancel`);
+    await answerTo('third', /has ended in TASK_STATE_CANCELED/);
+    await answerTo('fourth', /Noted fourth/);
+    expect((await operator(a).get('tasks', { context: asking.contextId })).tasks).toHaveLength(2);
+  },
+);
 
 test("a wrong key, the operator's key and another tenant's caller are refused, and the operator stays signed in", async () => {
   const { a } = await startConsolePair({}, fixture('with-default-tenant.mjs'));

@@ -49,6 +49,8 @@ test.each([
   ['A2A_API_KEYS', 'SECRET-with-no-caller-before-it'],
   ['A2A_API_KEYS', 'alice:SECRET'],
   ['A2A_API_KEYS', `alice:SECRET${KEY},bob:SECRET${KEY}`],
+  ['A2A_OPERATOR_KEY', 'SECRET'],
+  ['A2A_OPERATOR_KEY', `SECRET ${KEY}`],
   ['A2A_ENCRYPTION_KEYS', 'SECRET'],
   ['A2A_PUBLIC_URL', 'example.com'],
   ['A2A_DEDUPLICATE', 'maybe'],
@@ -70,6 +72,12 @@ test.each([
   }
   expect(message.split('\n')).toEqual([expect.stringContaining(name)]);
   expect(message).not.toContain('SECRET');
+});
+
+test("the operator's key cannot be a caller's too", () => {
+  expect(() => read({ A2A_API_KEYS: `alice:${KEY}`, A2A_OPERATOR_KEY: KEY })).toThrow(
+    /A2A_OPERATOR_KEY is also a caller's/,
+  );
 });
 
 test('plaintext beyond loopback needs the word that TLS ends at a proxy', () => {

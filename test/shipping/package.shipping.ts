@@ -103,6 +103,10 @@ describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (s
     const sent = await sh(typed('send'), folder);
     expect(sent).toContain('HELLO CLUSTER');
     expect(await sh(curl, folder)).toContain('TASK_STATE_COMPLETED');
+    const link = new URL((await dev.lineWith('Console: ')).split('Console: ')[1]);
+    const headers = { authorization: `Bearer ${link.hash.replace('#key=', '')}` };
+    expect((await (await fetch(new URL('api/cluster', link), { headers })).json()).nodes).toHaveLength(2);
+    expect(await (await fetch(new URL('console.js', link))).text()).toContain('Operator key');
     expect(await dev.stop('SIGINT')).toBe(0);
     await startDev();
     const [, id] = /^task (\S+)/m.exec(sent);

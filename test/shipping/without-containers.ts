@@ -71,5 +71,8 @@ export async function runDeployment(scope, image, secretsFolder, { postgres, kaf
     await expect
       .poll(async () => (await admin(node, '/readyz')).json(), { timeout: 60_000 })
       .toMatchObject({ kafka: 'up' });
+  const headers = { authorization: `Bearer ${readFileSync(join(secrets, 'node/operator-key'), 'utf8')}` };
+  for (const path of ['/console', '/console/api/cluster'])
+    expect((await fetch(running[0].adminUrl + path, { dispatcher, headers })).status).toBe(200);
   return { running, run, admin, database, broker };
 }

@@ -63,6 +63,7 @@ test.each([
   await receiver.accepted('COMPLETED');
   expect([outline(receiver.events())[0], assemble(receiver.events())]).toEqual(['task SUBMITTED', { text: 'abc' }]);
   await expect.poll(() => isCleared(owed)).toBe(true);
+  expect(await database.query('SELECT * FROM a2a.webhook_attempts')).toEqual([]);
 });
 
 test('with no age set, only the hidden task of a direct reply goes, once its receipt has', async () => {

@@ -1,3 +1,4 @@
+import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { fetch } from 'undici';
 
 const REST_ROUTES = {
@@ -70,13 +71,8 @@ async function* replies(pending, unwrap) {
     yield { value: open(await response.text()), extensions };
     return;
   }
-  let unfinished = '';
-  for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
-    const frames = (unfinished + text).split('\n\n');
-    unfinished = frames.pop();
-    for (const frame of frames) {
-      const data = /^data: ([^\n]*)/m.exec(frame)?.[1];
-      if (data) yield { value: open(data), id: Number(/^id: (\d+)/.exec(frame)?.[1]), extensions };
-    }
-  }
+  for await (const { data, id } of serverSentEvents(response)) yield { value: open(data), id: Number(id), extensions };
 }
+
+export const serverSentEvents = (response) =>
+  response.body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());

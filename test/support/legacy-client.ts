@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { LegacyService } from '@a2a/protocol';
 import { grpcCall } from './grpc-wire.js';
-import { jsonRpc } from './http-wire.js';
+import { jsonRpc, serverSentEvents } from './http-wire.js';
 import { KEYS } from './keys.js';
 
 const METHODS = {
@@ -58,12 +58,7 @@ async function* rest(node, route, { name, parent, ...body }, headers) {
     throw Object.assign(new Error(message), { reason: data.details[0].reason });
   }
   if (response.headers.get('content-type') !== 'text/event-stream') return yield { value: await response.json() };
-  let unfinished = '';
-  for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
-    const lines = (unfinished + text).split('\n');
-    unfinished = lines.pop();
-    for (const line of lines) if (line.startsWith('data: ')) yield { value: JSON.parse(line.slice(6)) };
-  }
+  for await (const { data } of serverSentEvents(response)) yield { value: JSON.parse(data) };
 }
 
 /** A 0.3 caller, who sends no version. Replies are as they came: 0.3's JSON over JSON-RPC, and its ProtoJSON otherwise. */

@@ -5,8 +5,12 @@ import { type Query, withQuery } from './route.js';
 
 const TIMEOUT_MS = 15_000;
 
-/** A value as it is after a trip through JSON. */
-export type Wire<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Wire<T[Key]> } : T;
+/** A value as it is after a trip through JSON. Events are JSON already. */
+export type Wire<T> = T extends Date
+  ? string
+  : T extends object
+    ? { [Key in keyof T]: Key extends 'events' ? T[Key] : Wire<T[Key]> }
+    : T;
 
 export class ApiError extends Error {
   /** @param status Undefined if no answer came. */

@@ -15,11 +15,17 @@ export const STATES: Readonly<Record<TaskState, { readonly label: string; readon
 
 const CLOCK = { hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' } as const;
 const TODAY = new Intl.DateTimeFormat(undefined, CLOCK);
-const ANOTHER_DAY = new Intl.DateTimeFormat(undefined, { year: 'numeric', month: 'short', day: 'numeric', ...CLOCK });
+const DATE = { year: 'numeric', month: 'short', day: 'numeric' } as const;
+const DAY = new Intl.DateTimeFormat(undefined, DATE);
+const ANOTHER_DAY = new Intl.DateTimeFormat(undefined, { ...DATE, ...CLOCK });
 const PRECISE = new Intl.DateTimeFormat(undefined, { ...CLOCK, fractionalSecondDigits: 3 });
 
 export function formatTime(at: Date): string {
   return (at.toDateString() === new Date().toDateString() ? TODAY : ANOTHER_DAY).format(at);
+}
+
+export function formatDay(at: number): string {
+  return DAY.format(at);
 }
 
 export function formatInstant(at: number): string {

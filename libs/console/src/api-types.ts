@@ -22,7 +22,7 @@ export interface TaskReply {
   readonly writes: readonly WrittenEvents[];
   /** Oldest first. */
   readonly attempts: readonly RecordedAttempt[];
-  readonly hasEarlierAttempts: boolean;
+  readonly mayLackAttempts: boolean;
 }
 
 export interface WebhooksReply {

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Authenticator, DeliveryStore, DutyStore, InspectionStore, Runtime, Telemetry } from '@a2a/runtime';
+import type { Authenticator, DeliveryStore, InspectionStore, Runtime, Telemetry } from '@a2a/runtime';
 
 export const CONSOLE_PARTS = Symbol('console parts');
 
@@ -8,8 +8,7 @@ export interface ConsoleParts extends Telemetry {
   readonly operator: Authenticator;
   readonly runtime: Runtime;
   readonly inspection: InspectionStore;
-  readonly duties: Pick<DutyStore, 'countQueued'>;
-  readonly deliveries: Pick<DeliveryStore, 'countBacklog' | 'retryDeadLetters'>;
+  readonly deliveries: Pick<DeliveryStore, 'retryDeadLetters'>;
   /** Those that this node serves. */
   readonly tenants: readonly string[];
   /** What the node's A2A port does with a request. */

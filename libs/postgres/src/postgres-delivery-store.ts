@@ -52,11 +52,6 @@ export class PostgresDeliveryStore implements DeliveryStore {
     await this.pool.query(PUSH_SQL.expireDeadLetters, [ageMs, BATCH]);
   }
 
-  async countBacklog(): Promise<{ waiting: number; dead: number }> {
-    const [counts] = await this.pool.query<{ waiting: number; dead: number }>(PUSH_SQL.countBacklog, []);
-    return counts ?? { waiting: 0, dead: 0 };
-  }
-
   listDeadLetters(limit: number): Promise<DeadLetter[]> {
     return this.pool.query<DeadLetter>(PUSH_SQL.listDeadLetters, [limit]);
   }

@@ -1,5 +1,6 @@
 import { LogEvent, TASK_STATES, type TaskState } from '@a2a/protocol';
 import type {
+  Backlogs,
   InspectionStore,
   LogRow,
   NodeSummary,
@@ -15,6 +16,7 @@ import { INSPECTION_SQL, SQL } from './statements.js';
 
 const LOST_NODES = 20;
 const TURNS_PER_NODE = 3;
+const MAX_COUNTED = 1_000_000;
 
 interface TaskRow extends Pick<TaskSummary, 'id' | 'tenant' | 'version' | 'finished' | 'hidden' | 'pruned'> {
   readonly owner: string;
@@ -27,6 +29,11 @@ interface TaskRow extends Pick<TaskSummary, 'id' | 'tenant' | 'version' | 'finis
 
 export class PostgresInspectionStore implements InspectionStore {
   constructor(private readonly pool: ConnectionPool) {}
+
+  async countBacklogs(): Promise<Backlogs> {
+    const [counts] = (await this.pool.query<Backlogs>(INSPECTION_SQL.countBacklogs, [MAX_COUNTED])) as [Backlogs];
+    return counts;
+  }
 
   listNodes(): Promise<NodeSummary[]> {
     return this.pool.query<NodeSummary>(INSPECTION_SQL.listNodes, [LOST_NODES, TURNS_PER_NODE]);

@@ -33,6 +33,7 @@ export const RETENTION_SQL = {
 } as const;
 
 export const INSPECTION_SQL = {
+  countBacklogs: readSql('sql/inspection/count-backlogs'),
   findTask: readSql('sql/inspection/find-task'),
   listAttempts: readSql('sql/inspection/list-attempts'),
   listNodes: readSql('sql/inspection/list-nodes'),
@@ -46,7 +47,6 @@ export const INSPECTION_SQL = {
 export const PUSH_SQL = {
   beginRequest: readSql('sql/push/begin-request'),
   claimDeliveries: readSql('sql/push/claim-deliveries'),
-  countBacklog: readSql('sql/push/count-backlog'),
   deleteConfig: readSql('sql/push/delete-config'),
   expireDeadLetters: readSql('sql/push/expire-dead-letters'),
   failDelivery: readSql('sql/push/fail-delivery'),

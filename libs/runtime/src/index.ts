@@ -1,6 +1,5 @@
 export * from './agent/agent.js';
 export { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
-export * from './cluster/backlogs.js';
 export { CLAIM_BATCH } from './cluster/scheduler.js';
 export { type Answer, type DecodedCall, Gateway, type IncomingCall } from './gate/gateway.js';
 export { isName } from './gate/authentication.js';

@@ -1,7 +1,7 @@
 import { Controller, Get, Inject, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { Database } from '@a2a/postgres';
-import { countBacklogs, type Runtime, type RuntimeStatus } from '@a2a/runtime';
+import type { Runtime, RuntimeStatus } from '@a2a/runtime';
 import type { PrometheusMetrics } from '@a2a/telemetry';
 
 export const ADMIN_PARTS = Symbol('admin parts');
@@ -33,7 +33,7 @@ export class AdminController {
   async metrics(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
     const { runtime, database, metrics } = this.parts;
     const backlogs =
-      runtime.status.database === 'up' ? await countBacklogs(database).catch(() => undefined) : undefined;
+      runtime.status.database === 'up' ? await database.inspection.countBacklogs().catch(() => undefined) : undefined;
     void reply.type(metrics.contentType);
     return metrics.render(runtime.status, backlogs);
   }

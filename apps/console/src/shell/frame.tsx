@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { ClusterView } from '../cluster/cluster-view.js';
 import { useCluster } from '../cluster/use-cluster.js';
 import { formatNumber } from '../format.js';
+import { focusView } from '../parts/focus.js';
 import { Badge } from '../parts/labels.js';
 import { Empty } from '../parts/states.js';
 import { linkTo, type Route, useRoute } from '../route.js';
@@ -24,14 +25,13 @@ export function Frame({ children: controls }: { children: ComponentChildren }): 
   const route = useRoute();
   const cluster = useCluster().data;
   const conversation = useConversation();
-  const main = useRef<HTMLElement>(null);
-  const { view, id } = route;
+  const { view, id, query } = route;
+  const page = [query.before, query.dead, query.waiting].join();
   useEffect(() => {
     document.title = `${id ?? VIEWS.get(view) ?? 'Not found'} · a2a-cluster`;
-    // As after a page load, the keyboard carries on from the top of the new view.
-    main.current?.focus({ preventScroll: true });
+    focusView();
     scrollTo(0, 0);
-  }, [view, id]);
+  }, [view, id, page]);
   return (
     <>
       <header class="top">
@@ -55,7 +55,7 @@ export function Frame({ children: controls }: { children: ComponentChildren }): 
         )}
         {controls}
       </header>
-      <main ref={main} tabIndex={-1} class="stack">
+      <main tabIndex={-1} class="stack">
         <View route={route} conversation={conversation} />
       </main>
     </>

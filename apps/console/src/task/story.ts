@@ -4,6 +4,7 @@ import type { Wire } from '../api.js';
 import { formatDuration, STATES, type Tone } from '../format.js';
 
 const PREVIEW_CHARACTERS = 160;
+const APPENDED = 'Appended to';
 const DURING_A_TURN: readonly TaskState[] = ['TASK_STATE_SUBMITTED', 'TASK_STATE_WORKING'];
 
 /** One thing that one node did. */
@@ -30,7 +31,6 @@ export interface Row extends Mark {
   readonly runner: string | undefined;
   /** What the row says about another node. */
   readonly beside?: Mark;
-  readonly artifactId?: string;
 }
 
 /** A task's log as the rows of its timeline, and what is needed to go on from there. */
@@ -40,6 +40,9 @@ export interface Story {
   readonly turn: number;
   readonly holdsTurn: boolean;
   readonly stepStarts: ReadonlyMap<string, number | undefined>;
+  readonly artifactNames: ReadonlyMap<string, string>;
+  /** From an artifact to the index of the row that its next update would join. */
+  readonly openArtifactRows: ReadonlyMap<string, number>;
 }
 
 export const NO_STORY: Story = {
@@ -48,6 +51,8 @@ export const NO_STORY: Story = {
   turn: 0,
   holdsTurn: false,
   stepStarts: new Map(),
+  artifactNames: new Map(),
+  openArtifactRows: new Map(),
 };
 
 export function storyAfter(before: Story, writes: readonly Wire<WrittenEvents>[]): Story {
@@ -63,6 +68,8 @@ class GrowingStory implements Story {
   turn: number;
   holdsTurn: boolean;
   readonly stepStarts: Map<string, number | undefined>;
+  readonly artifactNames: Map<string, string>;
+  readonly openArtifactRows: Map<string, number>;
   private place: Pick<Row, 'node' | 'at'> = { node: '', at: undefined };
 
   constructor(before: Story) {
@@ -71,6 +78,8 @@ class GrowingStory implements Story {
     this.turn = before.turn;
     this.holdsTurn = before.holdsTurn;
     this.stepStarts = new Map(before.stepStarts);
+    this.artifactNames = new Map(before.artifactNames);
+    this.openArtifactRows = new Map(before.openArtifactRows);
   }
 
   read({ node, at, events }: Wire<WrittenEvents>): void {
@@ -98,6 +107,7 @@ class GrowingStory implements Story {
   }
 
   private add(row: Omit<Row, 'key' | 'node' | 'at' | 'runner'>): void {
+    if (row.kind !== 'artifact') this.openArtifactRows.clear();
     this.rows.push({ key: String(this.rows.length), ...this.place, runner: this.runner, ...row });
   }
 
@@ -146,17 +156,17 @@ class GrowingStory implements Story {
 
   /** Updates with nothing but other updates between them share a row, which shows the end of their text. */
   private artifact({ artifact: { artifactId, name, parts }, append }: ArtifactUpdate): void {
-    const index = this.rows.findLastIndex((row) => row.kind !== 'artifact' || row.artifactId === artifactId);
-    const row = this.rows[index];
-    const open = row?.kind === 'artifact' ? row : undefined;
+    const subject = name ?? (append ? this.artifactNames.get(artifactId) : undefined) ?? artifactId;
+    const index = this.openArtifactRows.get(artifactId) ?? this.rows.length;
+    const open = this.rows[index];
     const text = (append ? (open?.parts?.[0]?.text ?? '') : '') + parts.map((part) => part.text ?? '').join('');
     const preview = [{ text: text.length > PREVIEW_CHARACTERS ? `…${text.slice(-PREVIEW_CHARACTERS)}` : text }];
-    if (open) {
-      const title = open.title === 'Emptied' && text !== '' ? 'Wrote' : open.title;
-      this.rows[index] = { ...open, title, parts: preview, count: (open.count ?? 1) + 1, until: this.place.at };
-      return;
-    }
-    const title = append ? 'Appended to' : parts.every((part) => part.text === '') ? 'Emptied' : 'Wrote';
-    this.add({ kind: 'artifact', tone: 'plain', title, subject: name ?? artifactId, parts: preview, artifactId });
+    const isEmptied = !append && parts.every((part) => part.text === '');
+    const onlyAppends = append && (open?.title ?? APPENDED) === APPENDED;
+    const mark = { title: onlyAppends ? APPENDED : isEmptied ? 'Emptied' : 'Wrote', subject, parts: preview };
+    if (open) this.rows[index] = { ...open, ...mark, count: (open.count ?? 1) + 1, until: this.place.at };
+    else this.add({ kind: 'artifact', tone: 'plain', ...mark });
+    this.artifactNames.set(artifactId, subject);
+    this.openArtifactRows.set(artifactId, index);
   }
 }

@@ -6,6 +6,7 @@ import { every, useApi, type Wire } from '../api.js';
 import { Artifacts, Messages } from '../content/content.js';
 import { formatNumber, tenantName } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
+import { focusView } from '../parts/focus.js';
 import { Facts, Holder, Name, StateBadge, Time } from '../parts/labels.js';
 import { Empty, Loaded, Problem } from '../parts/states.js';
 import { linkTo } from '../route.js';
@@ -41,6 +42,7 @@ export function TaskView({ id }: { id: string }): JSX.Element {
   const query = useTask(id);
   const cancel = useMutation({
     mutationFn: () => api.post(`tasks/${encodeURIComponent(id)}/cancel`),
+    onMutate: focusView,
     onSettled: () => query.refetch(),
   });
   const task = query.data?.task;
@@ -75,7 +77,7 @@ function TaskBody(record: TaskRecord): JSX.Element {
     Tenant: <Name text={tenantName(tenant)} href={linkTo('tasks', { tenant })} />,
     Caller: <Name text={caller} href={linkTo('tasks', { tenant, caller })} />,
     Context: <Name text={context} href={linkTo('tasks', { tenant, context })} />,
-    'In this state since': <Time at={task.statusAt} />,
+    'Last status update': <Time at={task.statusAt} />,
     'Runs on': <Holder {...task} />,
     Events: `${version < task.version ? `read ${formatNumber(version)} of ` : ''}${formatNumber(task.version)}`,
   };

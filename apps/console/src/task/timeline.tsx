@@ -1,31 +1,38 @@
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo, useRef, useState } from 'preact/hooks';
 import { useCluster } from '../cluster/use-cluster.js';
-import { Parts } from '../content/content.js';
-import { formatDuration, formatInstant, formatNumber, plural } from '../format.js';
-import { Badge, NodeBadge } from '../parts/labels.js';
-import type { Mark, Row } from './story.js';
+import { plural } from '../format.js';
+import { NodeBadge } from '../parts/labels.js';
+import type { Row } from './story.js';
 import type { TaskRecord } from './task-record.js';
+import { TimelineRow } from './timeline-row.js';
 import { withAttempts } from './with-attempts.js';
 
 const LAST_ROWS = 200;
-/** A shorter wait between two rows, or within one, is not worth a mention. */
-const PAUSE_MS = 500;
+const NEAR_END_PIXELS = 8;
 
-/** Time runs down, and each node has a column. */
-export function Timeline({ story, attempts, hasEarlierAttempts }: TaskRecord): JSX.Element {
+/** Time runs down, and each node has a column. It follows the task, and holds still while the reader has scrolled up. */
+export function Timeline({ story, attempts, mayLackAttempts }: TaskRecord): JSX.Element {
   const nodes = useCluster().data?.nodes;
+  const scroller = useRef<HTMLDivElement>(null);
   const [shown, setShown] = useState(LAST_ROWS);
-  const rows = useMemo(() => withAttempts(story, attempts), [story, attempts]);
+  const [held, setHeld] = useState<readonly Row[]>();
+  const latest = useMemo(() => withAttempts(story, attempts), [story, attempts]);
+  const rows = held ?? latest;
   const lanes = useMemo(() => [...new Set(rows.flatMap(({ node, beside }) => [beside?.node ?? node, node]))], [rows]);
   const skipped = Math.max(0, rows.length - shown);
+  const visible = rows.slice(skipped);
+  // A reversed column counts its scrolling from its end.
+  const onScroll = (): void => setHeld((scroller.current?.scrollTop ?? 0) < -NEAR_END_PIXELS ? rows : undefined);
   return (
     <>
-      {hasEarlierAttempts && <p class="notice plain">Only the last {attempts.length} webhook attempts are shown.</p>}
+      {mayLackAttempts && (
+        <p class="notice plain">Of its many webhook attempts, the last successes and failures are shown.</p>
+      )}
       {skipped > 0 && (
         <button onClick={() => setShown(shown * 4)}>Show more of {plural(skipped, 'earlier row')}</button>
       )}
-      <div class="panel follows lanes" role="group" aria-label="Lanes" tabIndex={0}>
+      <div ref={scroller} class="panel follows lanes" role="group" aria-label="Lanes" tabIndex={0} onScroll={onScroll}>
         <table class="timeline" aria-label="Timeline" style={{ '--lanes': lanes.length }}>
           <thead>
             <tr>
@@ -41,63 +48,21 @@ export function Timeline({ story, attempts, hasEarlierAttempts }: TaskRecord): J
             </tr>
           </thead>
           <tbody>
-            {rows.slice(skipped).map((row, index) => {
-              const [previous, next = story] = [rows[skipped + index - 1], rows[skipped + index + 1]];
-              const previousAt = previous?.until ?? previous?.at;
-              return (
-                <TimelineRow key={row.key} row={row} lanes={lanes} previousAt={previousAt} endsRun={!next.runner} />
-              );
-            })}
+            {visible.map((row, index) => (
+              <TimelineRow
+                key={row.key}
+                row={row}
+                lanes={lanes}
+                previous={visible[index - 1]}
+                endsRun={!(visible[index + 1] ?? story).runner}
+              />
+            ))}
           </tbody>
         </table>
       </div>
+      {held && held.at(-1)?.key !== latest.at(-1)?.key && (
+        <button onClick={() => scroller.current?.scrollTo({ top: 0 })}>There are newer rows: go to the end</button>
+      )}
     </>
-  );
-}
-
-interface RowProps {
-  readonly row: Row;
-  readonly lanes: readonly string[];
-  readonly previousAt: number | undefined;
-  readonly endsRun: boolean;
-}
-
-function TimelineRow({ row, lanes, previousAt, endsRun }: RowProps): JSX.Element {
-  const { at, until, runner, beside } = row;
-  const span = at && until ? until - at : 0;
-  const bar = beside ? 'lost' : endsRun ? 'running ending' : 'running';
-  const pause = at && previousAt ? at - previousAt : 0;
-  return (
-    <tr class={beside && 'takeover'}>
-      <td class="when">
-        {at ? <time title={new Date(at).toISOString()}>{formatInstant(at)}</time> : '–'}{' '}
-        {pause >= PAUSE_MS && <small>+{formatDuration(pause)}</small>}
-      </td>
-      {lanes.map((lane) => (
-        <td key={lane} class={lane === runner ? `lane ${bar}` : 'lane'}>
-          {lane === beside?.node && <MarkView {...beside} />}
-          {lane === row.node && (
-            <MarkView {...row} note={span >= PAUSE_MS ? `over ${formatDuration(span)}` : row.note} />
-          )}
-        </td>
-      ))}
-    </tr>
-  );
-}
-
-function MarkView({ kind, tone, title, subject, note, parts, count }: Mark): JSX.Element {
-  return (
-    <div class={`mark ${kind} ${tone}`}>
-      <div class="row">
-        {kind === 'state' ? <Badge tone={tone}>{title}</Badge> : <span class="title">{title}</span>}{' '}
-        {subject !== undefined && (
-          <code class="name" title={subject}>
-            {subject}
-          </code>
-        )}{' '}
-        {count && <span class="muted">×{formatNumber(count)}</span>} {note && <span class="muted">{note}</span>}
-      </div>
-      {parts && <Parts parts={parts} />}
-    </div>
   );
 }

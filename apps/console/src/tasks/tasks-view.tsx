@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { useQuery } from '@tanstack/preact-query';
 import type { TasksReply } from '@a2a/console';
 import type { TaskSummary } from '@a2a/runtime';
@@ -21,11 +22,14 @@ export function TasksView({ query }: Pick<Route, 'query'>): JSX.Element {
     queryFn: () => api.get<Wire<TasksReply>>('tasks', { ...filters, before }),
     refetchInterval: every(POLL_MS),
   });
+  // Kept while the next page loads, since someone may be stepping through them.
+  const [tenants, setTenants] = useState<readonly string[]>([]);
+  if (page.data && page.data.tenants !== tenants) setTenants(page.data.tenants);
   const narrowed = (filter: object): string => linkTo('tasks', { ...filters, ...filter });
   const columns: Record<string, (task: Wire<TaskSummary>) => ComponentChildren> = {
     Task: ({ id }) => <TaskLink id={id} />,
     State: (task) => <StateBadge state={task.state} />,
-    Since: ({ statusAt }) => <Time at={statusAt} />,
+    'Last status': ({ statusAt }) => <Time at={statusAt} />,
     Tenant: (task) => <Name text={tenantName(task.tenant)} />,
     Caller: (task) => <Name text={task.caller} href={narrowed({ caller: task.caller })} />,
     Context: ({ contextId }) => <Name text={contextId} href={narrowed({ context: contextId })} />,
@@ -38,7 +42,7 @@ export function TasksView({ query }: Pick<Route, 'query'>): JSX.Element {
         <h1>Tasks</h1>
         <Lookup />
       </div>
-      <Filters filters={filters} tenants={page.data?.tenants ?? []} />
+      <Filters filters={filters} tenants={tenants} />
       <Loaded query={page}>
         {({ tasks, next }) => (
           <>

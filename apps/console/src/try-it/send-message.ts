@@ -8,6 +8,15 @@ export interface Sender {
   readonly card: AgentCard;
 }
 
+export class RpcError extends Error {
+  constructor(
+    message: string | undefined,
+    readonly code = 0,
+  ) {
+    super(message);
+  }
+}
+
 /** Sends a message as any A2A client would, over JSON-RPC, and gives what comes back. */
 export async function* sendMessage(
   api: Api,
@@ -36,15 +45,11 @@ export async function* sendMessage(
     .pipeThrough(new TextDecoderStream())
     .pipeThrough(new EventSourceParserStream())
     .getReader();
-  const read = (): ReturnType<typeof reader.read> =>
-    reader.read().catch(() => {
-      throw new Error('The stream broke off. The task may go on: see its timeline.');
-    });
-  for (let frame = await read(); !frame.done; frame = await read()) yield resultOf(frame.value.data);
+  for (let frame = await reader.read(); !frame.done; frame = await reader.read()) yield resultOf(frame.value.data);
 }
 
 function resultOf(json: string): TaskEvent {
-  const { result, error } = JSON.parse(json) as { result?: TaskEvent; error?: { message: string } };
-  if (!result) throw new Error(error?.message);
+  const { result, error } = JSON.parse(json) as { result?: TaskEvent; error?: { message: string; code: number } };
+  if (!result) throw new RpcError(error?.message, error?.code);
   return result;
 }

@@ -1,8 +1,8 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useCallback, useEffect, useRef, useState } from 'preact/hooks';
 import { v4 as randomId } from 'uuid';
 import type { Message } from '@a2a/protocol';
 import { useApi } from '../api.js';
-import { type Exchange, exchangeAfter, threadOf } from './exchange.js';
+import { type Exchange, exchangeAfter, exchangeAfterError, threadOf } from './exchange.js';
 import { type Sender, sendMessage } from './send-message.js';
 
 export interface Conversation {
@@ -20,10 +20,14 @@ export function useConversation(): Conversation {
   const [callerKey, setCallerKey] = useState('');
   const [tenant, setTenant] = useState<string>();
   const [exchanges, setExchanges] = useState<readonly Exchange[]>([]);
-  const [streams, setStreams] = useState(() => new AbortController());
-  useEffect(() => () => streams.abort(), [streams]);
+  const stream = useRef<AbortController>(null);
+  const hangUp = useCallback(() => stream.current?.abort(), []);
+  useEffect(() => hangUp, [hangUp]);
 
   async function send(text: string, sender: Sender): Promise<void> {
+    // A stream that is still open would show the next turn too.
+    hangUp();
+    const { signal } = (stream.current = new AbortController());
     const earlier = sender.tenant === tenant ? exchanges : [];
     const sent: Message = { messageId: randomId(), role: 'ROLE_USER', parts: [{ text }], ...threadOf(earlier) };
     const update = (change: (exchange: Exchange) => Exchange): void =>
@@ -31,16 +35,16 @@ export function useConversation(): Conversation {
     setTenant(sender.tenant);
     setExchanges([...earlier, { sent, isOpen: true, artifacts: new Map() }]);
     try {
-      for await (const event of sendMessage(api, sender, sent, streams.signal))
-        update((exchange) => exchangeAfter(exchange, event));
+      for await (const event of sendMessage(api, sender, sent, signal))
+        update((exchange) => exchangeAfter(exchange, event, earlier));
     } catch (error) {
-      update((exchange) => ({ ...exchange, error: (error as Error).message }));
+      if (!signal.aborted) update((exchange) => exchangeAfterError(exchange, error as Error));
     }
     update((exchange) => ({ ...exchange, isOpen: false }));
   }
 
   function restart(): void {
-    setStreams(new AbortController());
+    hangUp();
     setExchanges([]);
   }
 

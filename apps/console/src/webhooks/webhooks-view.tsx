@@ -6,6 +6,7 @@ import { every, useApi, type Wire } from '../api.js';
 import { useCluster } from '../cluster/use-cluster.js';
 import { formatNumber, plural, tenantName } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
+import { focusView } from '../parts/focus.js';
 import { Name, TaskLink, Time } from '../parts/labels.js';
 import { Empty, Loaded, Problem } from '../parts/states.js';
 import { Pager, Table } from '../parts/table.js';
@@ -47,6 +48,7 @@ export function WebhooksView({ query }: Pick<Route, 'query'>): JSX.Element {
       letter === 'all'
         ? api.post<RetryReply>('webhooks/retry-all')
         : api.post<RetryReply>('webhooks/retry', { task: letter.taskId, config: letter.configId }),
+    onMutate: focusView,
     onSettled: () => client.invalidateQueries(),
   });
   const deadLetters: Columns = {

@@ -1,5 +1,4 @@
 import { Get, Inject } from '@nestjs/common';
-import { countBacklogs } from '@a2a/runtime';
 import type { ClusterReply } from '../api-types.js';
 import { CONSOLE_PARTS, type ConsoleParts } from '../console-parts.js';
 import { OperatorApi } from './operator-api.js';
@@ -11,7 +10,7 @@ export class ClusterController {
   @Get()
   async cluster(): Promise<ClusterReply> {
     const { runtime, inspection, tenants } = this.parts;
-    const [nodes, backlogs] = await Promise.all([inspection.listNodes(), countBacklogs(this.parts)]);
+    const [nodes, backlogs] = await Promise.all([inspection.listNodes(), inspection.countBacklogs()]);
     return { servedBy: runtime.status.node, tenants, nodes, ...backlogs };
   }
 }

@@ -46,19 +46,12 @@ export class TasksController {
     const { id } = parse({ id: taskId }, path);
     const { after } = parse({ after: count }, query);
     const writes = await inspection.readWrites(id, after);
-    const [task, attempts] = await Promise.all([
-      inspection.findTask(id),
-      inspection.listAttempts(id, MAX_ATTEMPTS + 1),
-    ]);
+    const [task, attempts] = await Promise.all([inspection.findTask(id), inspection.listAttempts(id, MAX_ATTEMPTS)]);
     if (!task) throw new A2aError('TASK_NOT_FOUND', 'No task has this id');
     // Later pages are the same viewing, which polls.
     if (after === 0) log.info({ taskId: id, address }, 'An operator opened a task');
-    return {
-      task,
-      writes,
-      attempts: attempts.slice(0, MAX_ATTEMPTS).reverse(),
-      hasEarlierAttempts: attempts.length > MAX_ATTEMPTS,
-    };
+    const accepted = attempts.filter(({ outcome }) => outcome === 'accepted').length;
+    return { task, writes, attempts, mayLackAttempts: [accepted, attempts.length - accepted].includes(MAX_ATTEMPTS) };
   }
 
   @Post(':id/cancel')

@@ -38,7 +38,9 @@ export class WebhooksController {
 
   @Post('retry-all')
   @HttpCode(200)
-  retryAll(@Ip() address: string): Promise<RetryReply> {
+  retryAll(@Query() query: unknown, @Ip() address: string): Promise<RetryReply> {
+    // Whoever names a task here does not mean all.
+    parse({}, query);
     const { deliveries, log } = this.parts;
     return audited(log, { action: 'retry-all', address }, async () => ({
       retried: await deliveries.retryDeadLetters(),

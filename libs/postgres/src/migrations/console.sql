@@ -17,7 +17,7 @@ CREATE TABLE a2a.webhook_attempts (
   error text
 );
 
-CREATE INDEX webhook_attempts_by_task ON a2a.webhook_attempts (task_id, at);
+CREATE INDEX webhook_attempts_by_task ON a2a.webhook_attempts (task_id, (outcome = 'accepted'), at);
 
 CREATE TABLE a2a.node_reports (
   lease text COLLATE "C" PRIMARY KEY REFERENCES a2a.leases ON DELETE CASCADE,

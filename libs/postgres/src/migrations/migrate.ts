@@ -3,6 +3,9 @@ import { forTypeOrm, MIGRATIONS } from './migrations.js';
 
 /** The key is "a2a" in ASCII. */
 const TAKE_LOCK = 'SELECT pg_advisory_xact_lock(6369889)';
+/** Every node queues behind a migration that waits for a table. This is longer than autovacuum takes to give way. */
+const LIMIT_WAITING = "SET LOCAL lock_timeout = '2s'";
+const LOCK_NOT_AVAILABLE = '55P03';
 const OLDEST_SERVER = 15;
 
 export interface SchemaStatus {
@@ -43,9 +46,17 @@ export function migrate(url: string): Promise<readonly string[]> {
     if (!status.hasSchema) await runner.query('CREATE SCHEMA a2a');
     const executor = new MigrationExecutor(runner.dataSource, runner);
     executor.transaction = 'none';
-    await executor.executePendingMigrations();
+    await runner.query(LIMIT_WAITING);
+    await executor.executePendingMigrations().catch(explainLockTimeout);
     return status.pending;
   });
+}
+
+function explainLockTimeout(error: unknown): never {
+  if ((Object(error) as { code?: string }).code !== LOCK_NOT_AVAILABLE) throw error;
+  throw new Error(
+    'Another session, such as a backup, holds a table that a migration needs: try again when it has ended',
+  );
 }
 
 /** What `migrate` would do, as a script for an administrator to review and run. */
@@ -63,7 +74,7 @@ export function migrationScript(url: string): Promise<string> {
       ...(status.hasSchema ? [] : ['CREATE SCHEMA a2a;']),
       ...(status.hasMigrationsTable ? [] : [table]),
     ];
-    return ['BEGIN;', `${TAKE_LOCK};`, ...preparation, ...steps, 'COMMIT;'].join('\n\n');
+    return ['BEGIN;', `${TAKE_LOCK};`, `${LIMIT_WAITING};`, ...preparation, ...steps, 'COMMIT;'].join('\n\n');
   });
 }
 
@@ -74,6 +85,8 @@ async function inTransaction<T>(url: string, work: (runner: QueryRunner) => Prom
     url,
     schema: 'a2a',
     migrations,
+    // The default logger prints a failure to standard output, which is for JSON.
+    logger: 'debug',
     connectTimeoutMS: 10_000,
   }).initialize();
   try {

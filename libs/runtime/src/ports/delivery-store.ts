@@ -58,7 +58,6 @@ export interface DeliveryStore {
   recordAttempt(delivery: Delivery, attempt: WebhookAttempt): Promise<void>;
   /** Deletes a batch of dead letters older than `ageMs`. */
   expireDeadLetters(ageMs: number): Promise<void>;
-  countBacklog(): Promise<{ waiting: number; dead: number }>;
   /** Newest first. */
   listDeadLetters(limit: number): Promise<DeadLetter[]>;
   /** Gives how many were retried: all, or those of one task, or one config. */

@@ -2,6 +2,13 @@ import type { TaskEvent, TaskState } from '@a2a/protocol';
 import type { WebhookAttempt } from './delivery-store.js';
 import type { NodeReport } from './duty-store.js';
 
+/** Counts for the whole cluster, which every node reports alike. */
+export interface Backlogs {
+  readonly queuedTurns: number;
+  readonly waitingWebhooks: number;
+  readonly deadLetters: number;
+}
+
 export interface NodeSummary {
   readonly id: string;
   readonly state: 'live' | 'draining' | 'lost';
@@ -71,15 +78,16 @@ export interface WebhookSummary {
 
 /** What an operator may read, across callers and tenants. It gives no notes and nothing sealed. Times are the database's. */
 export interface InspectionStore {
+  countBacklogs(): Promise<Backlogs>;
   listNodes(): Promise<NodeSummary[]>;
   /** Those that have a task. */
   listTenants(): Promise<string[]>;
-  /** Latest change of state first. */
+  /** Latest status update first. */
   searchTasks(search: TaskSearch): Promise<TaskSummary[]>;
   findTask(taskId: string): Promise<TaskSummary | undefined>;
   /** A page of bounded size. */
   readWrites(taskId: string, after: number): Promise<WrittenEvents[]>;
-  /** Newest first. */
+  /** The last `limit` that were accepted and the last `limit` that were not, oldest first. */
   listAttempts(taskId: string, limit: number): Promise<RecordedAttempt[]>;
   listWebhooks(which: 'waiting' | 'dead', limit: number, offset: number): Promise<WebhookSummary[]>;
 }

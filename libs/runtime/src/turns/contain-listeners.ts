@@ -15,13 +15,13 @@ export function containListeners(signal: AbortSignal, report: (error: unknown) =
       }
     };
   const { prototype } = EventTarget;
-  signal.addEventListener = (...[type, listener, options]: Parameters<EventTarget['addEventListener']>): void => {
+  signal.addEventListener = (...[type, listener, options]: Parameters<AbortSignal['addEventListener']>): void => {
     const contained = wrap(listener);
     const wrapper = wrappers.get(listener) ?? ((event: Event): void => void contained(event));
     wrappers.set(listener, wrapper);
     prototype.addEventListener.call(signal, type, wrapper, options);
   };
-  signal.removeEventListener = (...[type, listener, options]: Parameters<EventTarget['removeEventListener']>): void => {
+  signal.removeEventListener = (...[type, listener, options]: Parameters<AbortSignal['removeEventListener']>): void => {
     prototype.removeEventListener.call(signal, type, wrappers.get(listener) ?? listener, options);
   };
   return signal;
