@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect } from 'vitest';
 import { OPERATOR_KEY } from '../support/keys.js';
 import { fixture } from '../support/nodes.js';
 import { labelOf } from '../support/operator.js';
-import { SHORT_LEASE, startPair } from '../support/pair.js';
+import { startPair } from '../support/pair.js';
 import { testScope } from '../support/scope.js';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
@@ -21,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => browser?.close());
 
 export const startConsolePair = (settings, agent = fixture('reporter-agent.mjs')) =>
-  startPair({ ...SHORT_LEASE, A2A_OPERATOR_KEY: OPERATOR_KEY, ...settings }, agent);
+  startPair({ A2A_OPERATOR_KEY: OPERATOR_KEY, ...settings }, agent);
 
 /** A new tab that is not signed in. Its test fails if the page throws, breaks its policy or asks another origin. */
 export async function visit(node, fragment = '', { allowViolations = false, ...options } = {}) {

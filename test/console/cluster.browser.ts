@@ -5,6 +5,7 @@ import { freePort } from '@a2a/local';
 import { client } from '../support/client.js';
 import { describeWithKafka, kafkaSettings } from '../support/kafka.js';
 import { labelOf } from '../support/operator.js';
+import { SHORT_LEASE } from '../support/pair.js';
 import { testScope } from '../support/scope.js';
 import { openConsole, review, rowsOf, startConsolePair, textIn } from './browser.js';
 
@@ -23,10 +24,10 @@ test('nodes show as live, draining and lost, with their turns and the queue', as
   const { id } = await client(a).start('Report on A', cues.extra);
   for (const text of ['Report on B', 'Report on the queue']) await client(b).start(text, cues.extra);
   await expect.poll(() => chart(page, 'Queued turns')).toBe('Queued turns 1 peak 1');
-  expect(await chart(page, 'Running turns')).toBe('Running turns 2 peak 2');
+  await expect.poll(() => chart(page, 'Running turns')).toBe('Running turns 2 peak 2');
   expect((await rowsOf(page, 'Nodes'))[0]['Running turns']).toBe(`1 turn …${id.slice(-8)}`);
 
-  await (await spawn('C', { A2A_MAX_TURNS: '0' })).child.stop('SIGKILL');
+  await (await spawn('C', { A2A_MAX_TURNS: '0', ...SHORT_LEASE })).child.stop('SIGKILL');
   const drained = a.child.stop('SIGTERM');
   await expect.poll(() => statesOf(page)).toEqual(['A draining', 'B live', 'C lost']);
   await review(page, 'cluster-polling');

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { client, stateOf, textOf } from '../support/client.js';
 import { describeWithKafka, kafkaSettings } from '../support/kafka.js';
 import { operator } from '../support/operator.js';
+import { SHORT_LEASE } from '../support/pair.js';
 import { openConsole, review, rowsOf, startConsolePair, textIn, timelineOf } from './browser.js';
 
 const FIRST_HALF = 'Tidal turbines turn with the current, so their output can be forecast years ahead.';
@@ -12,7 +13,7 @@ const stateShown = (page) => textIn(page.getByRole('status'));
 
 describeWithKafka('with Kafka', () => {
   test("B's page follows a task as it streams on A, and shows the takeover when A is killed", async () => {
-    const { a, b, cues } = await startConsolePair(kafkaSettings());
+    const { a, b, cues } = await startConsolePair({ ...kafkaSettings(), ...SHORT_LEASE });
     cues.hold('research', 'halfway-1', 'halfway-2');
     const { id } = await client(a).start('Report on tidal power', cues.extra);
     const page = await openConsole(b, `tasks/${id}`, { viewport: { width: 1280, height: 890 } });
@@ -141,7 +142,7 @@ test('a long timeline holds still while the reader has scrolled up, and its earl
 });
 
 test("pods' long names are shown whole", async () => {
-  const { b, cues, spawn } = await startConsolePair();
+  const { b, cues, spawn } = await startConsolePair(SHORT_LEASE);
   const pod = await spawn('a2a-cluster-reporter-7d9f8b6c5d-x2x9z');
   cues.hold('research');
   const { id } = await client(pod).start('Report on pods', cues.extra);
