@@ -2,22 +2,13 @@ import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import pg from 'pg';
 import { Child, freePort, LocalKafka, LocalPostgres, spawnServe, whenListening } from '../dist/libs/local/src/index.js';
+import { query } from '../test/support/query.mjs';
 
 export const KEYS = Object.fromEntries(
   ['alice', 'bob', 'operator'].map((name) => [name, randomBytes(16).toString('hex')]),
 );
 const REQUIREMENTS = 'bench/peers/requirements.txt';
-
-async function query(url, text, values) {
-  const client = new pg.Client(url);
-  await client.connect();
-  return client
-    .query(text, values)
-    .then(({ rows }) => rows)
-    .finally(() => client.end());
-}
 
 async function installPython() {
   const digest = createHash('sha256').update(readFileSync(REQUIREMENTS)).digest('hex').slice(0, 12);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { freePort, LocalKafka, LocalPostgres, spawnServe, whenListening } from '@a2a/local';
-import { query } from '../support/database.js';
+import { query } from '../support/query.mjs';
 import { KEYS } from '../support/keys.js';
 import { proxyDatabase, startProxy } from '../support/tcp-proxy.js';
 

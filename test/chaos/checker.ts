@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { assemble, outline, stateOf, textOf } from '../support/client.js';
-import { query } from '../support/database.js';
+import { query } from '../support/query.mjs';
 import { isTerminal, numberOf } from './conversation.js';
 
 /** Each rule is given what one task's client saw and what the database and the agent's witness file hold. */

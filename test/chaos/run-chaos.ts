@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { query } from '../support/database.js';
+import { query } from '../support/query.mjs';
 import { CLI } from '../support/nodes.js';
 import { seeded } from '../support/random.js';
 import { Scope } from '../support/scope.js';

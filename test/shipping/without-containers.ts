@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fetch, Agent } from 'undici';
 import { expect } from 'vitest';
 import { Child, freePort, LocalKafka, LocalPostgres, whenListening } from '@a2a/local';
-import { query } from '../support/database.js';
+import { query } from '../support/query.mjs';
 import { temporaryFolder } from './shell.js';
 
 /**

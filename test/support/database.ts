@@ -1,17 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import pg from 'pg';
 import { inject } from 'vitest';
-
-export async function query(url, text, values = []) {
-  const client = new pg.Client(url);
-  client.on('error', () => {});
-  await client.connect();
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
-  }
-}
+import { query } from './query.mjs';
 
 /** An empty database on the shared server. */
 export async function createDatabase(options = '') {

@@ -11,7 +11,7 @@ export async function listDeadLetters(options: OutputOptions): Promise<void> {
     configId,
     caller,
     deadAt.toISOString(),
-    lastError,
+    lastError ?? '',
   ]);
   print(
     options,

@@ -1,4 +1,5 @@
 import { createRemoteJWKSet, type JWTVerifyGetKey } from 'jose';
+import { isLoopback } from '@a2a/runtime';
 
 const FETCH_TIMEOUT_MS = 4000;
 /** How often a token with an unknown key may make the node fetch the keys again. */
@@ -14,7 +15,7 @@ export function discoveryUrl(issuer: string): string {
 export function isSafeKeySource(url: string): boolean {
   if (!URL.canParse(url)) return false;
   const { protocol, hostname } = new URL(url);
-  return protocol === 'https:' || (protocol === 'http:' && /^(?:localhost|127\.[\d.]+|\[::1\])$/.test(hostname));
+  return protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname));
 }
 
 /** An issuer's signing keys, fetched on first use and again when a token names one that is new. */

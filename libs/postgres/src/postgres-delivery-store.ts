@@ -1,11 +1,4 @@
-import type {
-  DeadLetter,
-  Delivery,
-  DeliveryClaimRequest,
-  DeliveryStore,
-  SealedPushConfig,
-  WebhookAttempt,
-} from '@a2a/runtime';
+import type { Delivery, DeliveryClaimRequest, DeliveryStore, SealedPushConfig, WebhookAttempt } from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
 import { PUSH_SQL } from './statements.js';
 
@@ -50,10 +43,6 @@ export class PostgresDeliveryStore implements DeliveryStore {
 
   async expireDeadLetters(ageMs: number): Promise<void> {
     await this.pool.query(PUSH_SQL.expireDeadLetters, [ageMs, BATCH]);
-  }
-
-  listDeadLetters(limit: number): Promise<DeadLetter[]> {
-    return this.pool.query<DeadLetter>(PUSH_SQL.listDeadLetters, [limit]);
   }
 
   async retryDeadLetters(taskId?: string, configId?: string): Promise<number> {

@@ -43,8 +43,8 @@ export class PostgresInspectionStore implements InspectionStore {
     return (await this.pool.query<{ tenant: string }>(INSPECTION_SQL.listTenants, [])).map(({ tenant }) => tenant);
   }
 
-  async searchTasks(search: TaskSearch): Promise<TaskSummary[]> {
-    return (await this.pool.query<TaskRow>(...(await this.statementFor(search)))).map(summaryOf);
+  async searchTasks(search: TaskSearch, allTenants: readonly string[]): Promise<TaskSummary[]> {
+    return (await this.pool.query<TaskRow>(...statementFor(search, allTenants))).map(summaryOf);
   }
 
   async findTask(taskId: string): Promise<TaskSummary | undefined> {
@@ -67,22 +67,28 @@ export class PostgresInspectionStore implements InspectionStore {
   listWebhooks(which: 'waiting' | 'dead', limit: number, offset: number): Promise<WebhookSummary[]> {
     return this.pool.query<WebhookSummary>(INSPECTION_SQL.listWebhooks, [which === 'dead', limit, offset]);
   }
+}
 
-  private async statementFor(search: TaskSearch): Promise<[statement: string, values: unknown[]]> {
-    const { tenant, state, caller, contextId, node, before, limit } = search;
-    const page = [before?.statusAt, before?.id, limit];
-    if (node !== undefined) return [INSPECTION_SQL.searchByNode, [tenant, state, ...page, caller, contextId, node]];
-    const tenants = tenant === undefined ? await this.listTenants() : [tenant];
-    return (caller ?? contextId) === undefined
-      ? [INSPECTION_SQL.searchByState, [tenants, state ? [state] : TASK_STATES, ...page]]
-      : [INSPECTION_SQL.searchByName, [tenants, state, ...page, caller, contextId]];
-  }
+function statementFor(search: TaskSearch, allTenants: readonly string[]): [statement: string, values: unknown[]] {
+  const { tenant, state, caller, contextId, node, before, limit } = search;
+  const page = [before?.statusAt, before?.id, limit];
+  if (node !== undefined) return [INSPECTION_SQL.searchByNode, [tenant, state, ...page, caller, contextId, node]];
+  const tenants = tenant === undefined ? allTenants : [tenant];
+  return (caller ?? contextId) === undefined
+    ? [INSPECTION_SQL.searchByState, [tenants, state ? [state] : TASK_STATES, ...page]]
+    : [INSPECTION_SQL.searchByName, [tenants, state, ...page, caller, contextId]];
 }
 
 function summaryOf(row: TaskRow): TaskSummary {
   const { id, tenant, state, version, finished, hidden, pruned, duty, lease } = row;
   return {
-    ...{ id, tenant, state, version, finished, hidden, pruned },
+    id,
+    tenant,
+    state,
+    version,
+    finished,
+    hidden,
+    pruned,
     caller: row.owner,
     contextId: row.context_id,
     statusAt: row.status_at,

@@ -50,7 +50,6 @@ export const PUSH_SQL = {
   deleteConfig: readSql('sql/push/delete-config'),
   expireDeadLetters: readSql('sql/push/expire-dead-letters'),
   failDelivery: readSql('sql/push/fail-delivery'),
-  listDeadLetters: readSql('sql/push/list-dead-letters'),
   markDue: readSql('sql/push/mark-due'),
   readSealed: readSql('sql/push/read-sealed'),
   recordAttempt: readSql('sql/push/record-attempt'),

@@ -5,6 +5,7 @@ export { type Answer, type DecodedCall, Gateway, type IncomingCall } from './gat
 export { isName } from './gate/authentication.js';
 export { streamOverBudget } from './gate/supervise.js';
 export { POLL_MS_WITHOUT_KAFKA } from './live/replicator.js';
+export { isLoopback } from './loopback.js';
 export * from './ports/authorization.js';
 export type * from './ports/duty-store.js';
 export type * from './ports/delivery-store.js';

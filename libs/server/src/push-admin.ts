@@ -1,18 +1,24 @@
-import { type DeliveryStore, sealingContext } from '@a2a/runtime';
+import { type DeliveryStore, sealingContext, type WebhookSummary } from '@a2a/runtime';
 import type { Settings } from './settings/schema.js';
 import { cipherOf, connect } from './storage.js';
 
-export interface PushAdmin extends Pick<DeliveryStore, 'listDeadLetters' | 'retryDeadLetters'> {
+export interface DeadLetter extends Pick<WebhookSummary, 'taskId' | 'configId' | 'tenant' | 'caller' | 'lastError'> {
+  readonly deadAt: Date;
+}
+
+export interface PushAdmin extends Pick<DeliveryStore, 'retryDeadLetters'> {
+  /** Newest first. */
+  listDeadLetters(limit: number): Promise<DeadLetter[]>;
   /** Gives how many configs were under an older key. */
   reencrypt(): Promise<number>;
 }
 
 /** What an operator can do to webhooks, through the database alone. */
 export async function withPushAdmin<T>(settings: Settings, use: (admin: PushAdmin) => Promise<T>): Promise<T> {
-  const { deliveries, close } = await connect({ ...settings, autoMigrate: false });
+  const { deliveries, inspection, close } = await connect({ ...settings, autoMigrate: false });
   try {
     return await use({
-      listDeadLetters: (limit) => deliveries.listDeadLetters(limit),
+      listDeadLetters: async (limit) => (await inspection.listWebhooks('dead', limit, 0)).map(deadLetterOf),
       retryDeadLetters: (taskId, configId) => deliveries.retryDeadLetters(taskId, configId),
       reencrypt() {
         const cipher = cipherOf(settings);
@@ -23,4 +29,8 @@ export async function withPushAdmin<T>(settings: Settings, use: (admin: PushAdmi
   } finally {
     await close();
   }
+}
+
+function deadLetterOf({ taskId, configId, tenant, caller, lastError, at }: WebhookSummary): DeadLetter {
+  return { taskId, configId, tenant, caller, lastError, deadAt: at };
 }

@@ -1,11 +1,7 @@
 import type { KafkaBusOptions } from '@a2a/kafka';
+import { isLoopback } from '@a2a/runtime';
 import type { ServerTls } from '@a2a/transport';
 import type { Settings } from './settings/schema.js';
-
-/** `address` is a host, with or without a port. */
-export function isLoopback(address: string): boolean {
-  return address === '::1' || /^(?:localhost|127\.\d+\.\d+\.\d+|\[::1\])(?:$|:\d+$)/i.test(address);
-}
 
 export function serverTls({
   tlsCertFile: cert,

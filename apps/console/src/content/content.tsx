@@ -5,7 +5,7 @@ import type { Artifact, Message, Part } from '@a2a/protocol';
 import { formatNumber, plural } from '../format.js';
 
 const MESSAGE_CHARACTERS = 600;
-const ARTIFACT_CHARACTERS = 4000;
+export const ARTIFACT_CHARACTERS = 4000;
 const FIRST_ITEMS = 20;
 
 interface Excerpt {

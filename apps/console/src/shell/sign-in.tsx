@@ -1,5 +1,4 @@
 import type { JSX, TargetedSubmitEvent } from 'preact';
-import { useState } from 'preact/hooks';
 import { useMutation } from '@tanstack/preact-query';
 import { Api } from '../api.js';
 import { Problem } from '../parts/states.js';
@@ -7,7 +6,6 @@ import { fieldOf, keyIn, NOT_A_KEY } from '../typed-input.js';
 import type { Session } from './session.js';
 
 export function SignIn({ session }: { session: Session }): JSX.Element {
-  const [earlierRefusal, setEarlierRefusal] = useState(session.refusal);
   const attempt = useMutation({
     async mutationFn(typed: string) {
       const key = keyIn(typed);
@@ -18,7 +16,6 @@ export function SignIn({ session }: { session: Session }): JSX.Element {
   });
   const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
-    setEarlierRefusal(undefined);
     attempt.mutate(fieldOf(event.currentTarget, 'key'));
   };
   return (
@@ -34,7 +31,7 @@ export function SignIn({ session }: { session: Session }): JSX.Element {
         <p class="muted">
           The value of <code>A2A_OPERATOR_KEY</code>. It is kept until you close this tab.
         </p>
-        <Problem message={attempt.error?.message ?? earlierRefusal} />
+        <Problem message={attempt.isIdle ? session.refusal : attempt.error?.message} />
         <button class="primary">Sign in</button>
       </form>
     </main>

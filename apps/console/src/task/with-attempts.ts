@@ -12,10 +12,12 @@ const OUTCOMES = {
 export function withAttempts({ rows, runner }: Story, attempts: readonly Wire<RecordedAttempt>[]): Row[] {
   const merged: Row[] = [];
   const waiting = attempts.toReversed();
+  const runnerBefore = (next: Row | undefined): string | undefined =>
+    next?.kind === 'run' ? undefined : next ? next.runner : runner;
   const addBefore = (next: Row | undefined): void => {
     const successes = new Map<string, number>();
     for (let attempt; (attempt = waiting.at(-1)); waiting.pop()) {
-      const { node, configId, outcome, error } = attempt;
+      const { node, configId, outcome } = attempt;
       const at = Date.parse(attempt.at);
       if (next && at >= (next.at ?? 0)) return;
       const series = JSON.stringify([node, configId]);
@@ -25,18 +27,7 @@ export function withAttempts({ rows, runner }: Story, attempts: readonly Wire<Re
       if (outcome === 'accepted') successes.set(series, index);
       merged[index] = first
         ? { ...first, count: (first.count ?? 1) + 1, until: at }
-        : {
-            ...OUTCOMES[outcome],
-            ...{
-              key: `${series}${at}${outcome}`,
-              kind: 'webhook',
-              node,
-              at,
-              subject: configId,
-              note: error ?? undefined,
-            },
-            runner: next ? (next.kind === 'run' ? undefined : next.runner) : runner,
-          };
+        : rowOf(attempt, runnerBefore(next));
     }
   };
   for (const row of rows) {
@@ -45,4 +36,17 @@ export function withAttempts({ rows, runner }: Story, attempts: readonly Wire<Re
   }
   addBefore(undefined);
   return merged;
+}
+
+function rowOf({ at, node, configId, outcome, error }: Wire<RecordedAttempt>, runner: string | undefined): Row {
+  return {
+    ...OUTCOMES[outcome],
+    key: JSON.stringify([node, configId, at, outcome]),
+    kind: 'webhook',
+    node,
+    at: Date.parse(at),
+    subject: configId,
+    note: error ?? undefined,
+    runner,
+  };
 }

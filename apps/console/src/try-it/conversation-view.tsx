@@ -1,6 +1,6 @@
 import type { JSX, TargetedKeyboardEvent, TargetedSubmitEvent } from 'preact';
 import { useState } from 'preact/hooks';
-import { Artifacts, Parts } from '../content/content.js';
+import { ARTIFACT_CHARACTERS, Artifacts, Parts } from '../content/content.js';
 import { StateBadge } from '../parts/labels.js';
 import { Empty, Problem } from '../parts/states.js';
 import { linkTo } from '../route.js';
@@ -99,7 +99,7 @@ function ExchangeView({ sent, isOpen, state, taskId, said, artifacts, error }: E
         )}
         {isOpen && !state && !said && <p class="muted loading">Waiting for the agent…</p>}
         <Artifacts artifacts={artifacts.values()} growing={isOpen} />
-        {said && <Parts parts={said.parts} limit={4000} />}
+        {said && <Parts parts={said.parts} limit={ARTIFACT_CHARACTERS} />}
         <Problem message={error} />
       </div>
     </>

@@ -32,10 +32,8 @@ export class TasksController {
   async search(@Query() query: unknown): Promise<TasksReply> {
     const { inspection } = this.parts;
     const { context: contextId, ...filters } = parse(SEARCH, query);
-    const [found, tenants] = await Promise.all([
-      inspection.searchTasks({ ...filters, contextId, limit: PAGE_SIZE + 1 }),
-      inspection.listTenants(),
-    ]);
+    const tenants = await inspection.listTenants();
+    const found = await inspection.searchTasks({ ...filters, contextId, limit: PAGE_SIZE + 1 }, tenants);
     const last = found.length > PAGE_SIZE ? found[PAGE_SIZE - 1] : undefined;
     return { tasks: found.slice(0, PAGE_SIZE), next: last ? `${last.statusAt.getTime()}_${last.id}` : null, tenants };
   }

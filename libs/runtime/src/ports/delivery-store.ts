@@ -28,15 +28,6 @@ export interface DeliveryClaimRequest {
   readonly busyCallers: readonly string[];
 }
 
-export interface DeadLetter {
-  readonly taskId: string;
-  readonly configId: string;
-  readonly tenant: string;
-  readonly caller: string;
-  readonly lastError: string;
-  readonly deadAt: Date;
-}
-
 export interface WebhookAttempt {
   readonly node: string;
   /** A failure that made a dead letter is "paused". */
@@ -58,8 +49,6 @@ export interface DeliveryStore {
   recordAttempt(delivery: Delivery, attempt: WebhookAttempt): Promise<void>;
   /** Deletes a batch of dead letters older than `ageMs`. */
   expireDeadLetters(ageMs: number): Promise<void>;
-  /** Newest first. */
-  listDeadLetters(limit: number): Promise<DeadLetter[]>;
   /** Gives how many were retried: all, or those of one task, or one config. */
   retryDeadLetters(taskId?: string, configId?: string): Promise<number>;
   /** Passes every config through `reseal`, which gives undefined for one that needs no change. Gives how many changed. */

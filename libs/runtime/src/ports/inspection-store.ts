@@ -82,8 +82,8 @@ export interface InspectionStore {
   listNodes(): Promise<NodeSummary[]>;
   /** Those that have a task. */
   listTenants(): Promise<string[]>;
-  /** Latest status update first. */
-  searchTasks(search: TaskSearch): Promise<TaskSummary[]>;
+  /** Latest status update first. `allTenants` is what `listTenants` gave. */
+  searchTasks(search: TaskSearch, allTenants: readonly string[]): Promise<TaskSummary[]>;
   findTask(taskId: string): Promise<TaskSummary | undefined>;
   /** A page of bounded size. */
   readWrites(taskId: string, after: number): Promise<WrittenEvents[]>;

@@ -1,4 +1,5 @@
-import { isLoopback, secureDatabaseUrl } from '../secure-connections.js';
+import { isLoopback } from '@a2a/runtime';
+import { secureDatabaseUrl } from '../secure-connections.js';
 import type { Settings } from '../settings/schema.js';
 import { givenValue, readSettings, SECRET_SETTINGS, SETTING_NAMES, variableOf } from '../settings/settings.js';
 

@@ -3,8 +3,7 @@ import { createSecureContext } from 'node:tls';
 import type { z } from 'zod';
 import { isSafeKeySource, JwsCardSigner } from '@a2a/auth';
 import { messageOf } from '@a2a/protocol';
-import { POLL_MS_WITHOUT_KAFKA } from '@a2a/runtime';
-import { isLoopback } from '../secure-connections.js';
+import { isLoopback, POLL_MS_WITHOUT_KAFKA } from '@a2a/runtime';
 import { schema, type Settings } from './schema.js';
 
 export type { Settings };
