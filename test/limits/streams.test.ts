@@ -24,7 +24,6 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   test.each([
     ['A2A_MAX_STREAM_EVENTS', { maxStreamEvents: 5 }, 5],
     ['A2A_MAX_STREAM_BYTES', { maxStreamBytes: 4900 }, transport === 'grpc' ? 6 : 5],
-    ['A2A_MAX_STREAM_MS', { maxStreamMs: 1500 }, 22],
   ])('a stream ends at %s with an error that says so, and its task goes on', async (name, options, expectedEvents) => {
     const { node, alice, finish } = await start(options);
     const events = [];
@@ -35,6 +34,18 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect(events).toHaveLength(expectedEvents);
     finish();
     expect(textOf((await alice.send('go', { messageId: 'm' })).artifacts[0])).toHaveLength(10_000);
+  });
+
+  test('a stream ends at A2A_MAX_STREAM_MS, while a blocking send that began before it goes on', async () => {
+    const { node, alice, finish } = await start({ maxStreamMs: 200 });
+    const blocking = alice.send('go', { messageId: 'm' });
+    await expect.poll(() => alice.call('ListTasks')).toMatchObject({ totalSize: 1 });
+    expect(await errorOf(collect(client(node, transport).sendStreaming('go', { messageId: 'm' })))).toMatchObject({
+      reason: 'LIMIT_EXCEEDED',
+      message: expect.stringContaining('A2A_MAX_STREAM_MS'),
+    });
+    finish();
+    expect(textOf((await blocking).artifacts[0])).toHaveLength(10_000);
   });
 
   test("a caller's open streams are limited, others are not affected, and one that closes frees its place", async () => {

@@ -1,5 +1,5 @@
 import { UnsecuredJWT } from 'jose';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { client, errorOf, outline, TRANSPORTS } from '../support/client.js';
 import { deferred } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';
@@ -91,14 +91,18 @@ test('an issuer that is down gives a retryable refusal, and rotated keys are pic
 
 test('a stream and a blocking send end when their token expires, and the task goes on', async () => {
   const finish = deferred();
-  const { issuer, node } = await setUp(undefined, { execute: () => finish.promise });
+  const { scope, issuer, node } = await setUp(undefined, { execute: () => finish.promise });
   const lasting = client(node, 'rest', await issuer.token());
   const { id } = await lasting.start('go', { messageId: 'm' });
-  const brief = await issuer.token({ exp: Date.now() / 1000 + 3 });
+  // With the date held still, each request finds 200 ms left on the token, however late it arrives.
+  vi.setSystemTime(Date.now());
+  scope.defer(() => vi.useRealTimers());
+  const brief = await issuer.token({ exp: (Date.now() + 200) / 1000 });
   const streams = await Promise.all(TRANSPORTS.map((transport) => client(node, transport, brief).subscribe(id)));
   const ended = [client(node, 'rest', brief).send('go', { messageId: 'm' }), ...streams.map(({ rest }) => rest())];
   for (const error of await Promise.all(ended.map(errorOf)))
     expect(error).toMatchObject({ reason: 'UNAUTHENTICATED', message: 'The credentials have expired' });
+  expect(node.logs.filter(({ msg }) => msg === 'Denied')).toEqual([]);
   const subscription = await lasting.subscribe(id);
   finish.resolve();
   expect(outline(await subscription.rest())).toEqual(['COMPLETED']);

@@ -11,21 +11,28 @@ export interface Terms {
 
 /** A subscription outlasts the check that let it in, so it is ended when credentials, access or its time run out. */
 export function supervise(subscription: Subscription, { expiresAt, maxMs, recheckMs, recheck }: Terms): void {
-  const endsAt = Date.now() + maxMs;
+  const endsAt = Math.min(expiresAt, Date.now() + maxMs);
   let timer: NodeJS.Timeout | undefined;
 
+  const runOut = (): void => {
+    subscription.end(
+      endsAt === expiresAt
+        ? unauthenticated('The credentials have expired', true)
+        : streamOverBudget(`${maxMs} ms (A2A_MAX_STREAM_MS)`),
+    );
+  };
   const arm = (): void => {
-    timer = setTimeout(review, Math.min(recheckMs, Math.min(expiresAt, endsAt) - Date.now()));
+    const leftMs = Math.max(0, endsAt - Date.now());
+    // A timer can fire just before the clock shows its time, so its purpose is settled now.
+    timer = leftMs > recheckMs ? setTimeout(review, recheckMs) : setTimeout(runOut, leftMs);
   };
   const review = (): void => {
-    if (Date.now() >= expiresAt) {
-      subscription.end(unauthenticated('The credentials have expired', true));
-    } else if (Date.now() >= endsAt) {
-      subscription.end(streamOverBudget(`${maxMs} ms (A2A_MAX_STREAM_MS)`));
-    } else {
-      arm();
-      recheck().catch((error: unknown) => subscription.end(error as A2aError));
-    }
+    arm();
+    recheck().catch((error: unknown) => {
+      // A check that overlaps the expiry is refused because of it.
+      if (Date.now() >= endsAt) runOut();
+      else subscription.end(error as A2aError);
+    });
   };
 
   arm();
