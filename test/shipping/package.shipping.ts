@@ -5,7 +5,8 @@ import { Child, freePort, spawnServe, whenListening } from '@a2a/local';
 import { client, outline, textOf } from '../support/client.js';
 import { createDatabase } from '../support/database.js';
 import { codeBlocks } from '../support/docs.js';
-import { baseSettings } from '../support/nodes.js';
+import { API_KEYS, OPERATOR_KEY } from '../support/keys.js';
+import { baseSettings, ENCRYPTION_KEY } from '../support/nodes.js';
 import { suiteScope, testScope } from '../support/scope.js';
 import { copyOfProject, sh, temporaryFolder, userEnvironment } from './shell.js';
 
@@ -81,7 +82,7 @@ describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (s
     expect(textOf((await client(b).get(id)).artifacts[0])).toBe('ONE TWO ');
   });
 
-  test("init, dev, send and watch work as the README has them, as does dev's curl line, and dev keeps its data", async () => {
+  test("init, dev, send and watch work as the README has them, as does dev's curl line, and dev keeps its data and takes secrets from files", async () => {
     const own = testScope();
     const lines = codeBlocks('sh')
       .find(({ code }) => code.includes('a2a-cluster init'))
@@ -89,9 +90,9 @@ describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (s
       .map((line) => line.replace(/ +#.*/, ''));
     const typed = (word) => lines.find((line) => line.startsWith(`npx a2a-cluster ${word}`));
     const port = await freePort();
-    async function startDev() {
+    async function startDev(settings) {
       const args = [...typed('dev').split(' ').slice(2), '--port', String(port)];
-      const dev = new Child(command(), args, { cwd: folder, env: userEnvironment() }, 'SIGTERM');
+      const dev = new Child(command(), args, { cwd: folder, env: { ...userEnvironment(), ...settings } }, 'SIGTERM');
       own.defer(() => dev.stop('SIGTERM'));
       return { dev, curl: await dev.lineWith('curl -N') };
     }
@@ -108,7 +109,19 @@ describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (s
     expect((await (await fetch(new URL('api/cluster', link), { headers })).json()).nodes).toHaveLength(2);
     expect(await (await fetch(new URL('console.js', link))).text()).toContain('Operator key');
     expect(await dev.stop('SIGINT')).toBe(0);
-    await startDev();
+    const fileWith = (secret) => {
+      const path = join(temporaryFolder(own), 'secret');
+      writeFileSync(path, `${secret}\n`);
+      return path;
+    };
+    const restarted = await startDev({
+      A2A_API_KEYS_FILE: fileWith(API_KEYS),
+      A2A_OPERATOR_KEY_FILE: fileWith(OPERATOR_KEY),
+      A2A_ENCRYPTION_KEYS_FILE: fileWith(ENCRYPTION_KEY),
+      A2A_DATABASE_URL_FILE: fileWith('dev has a database of its own'),
+    });
+    expect(await restarted.dev.lineWith('Console: ')).toContain(`#key=${OPERATOR_KEY}`);
+    expect(await client({ url: `http://127.0.0.1:${port}` }).call('ListTasks')).toMatchObject({ totalSize: 0 });
     const [, id] = /^task (\S+)/m.exec(sent);
     expect(await sh(typed('watch').replace(/TASK$/, id), folder)).toMatch(
       /HELLO CLUSTER[^]*\[completed]|\[completed][^]*HELLO CLUSTER/,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Child, isPortFree, LocalPostgres, type NodeProcess, whenListening } from '@a2a/local';
+import { givenValue } from '@a2a/server';
 import { type DevState, saveDevState } from './dev-state.js';
 import { EXIT, ExitError, type OutputOptions, print, printable } from './output.js';
 
@@ -27,10 +28,11 @@ export async function dev(agentPath: string | undefined, options: DevOptions): P
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve('interrupted'));
   });
   const saved = saveDevState(ports.map((port) => `http://127.0.0.1:${port}`));
-  const state = { ...saved, operatorKey: process.env.A2A_OPERATOR_KEY?.trim() || saved.operatorKey };
+  const state = { ...saved, operatorKey: givenValue('operatorKey', process.env) ?? saved.operatorKey };
+  const keys = keysOf(state);
   const postgres = await LocalPostgres.start({ keepIn: state.postgresFolder });
   const children = ports.map((port, index) =>
-    startNode(agent, String.fromCharCode(65 + index), port, postgres.url(), state),
+    startNode(agent, String.fromCharCode(65 + index), port, { ...keys, A2A_DATABASE_URL: postgres.url() }),
   );
   try {
     const nodes = await Promise.all(children.map(whenListening));
@@ -44,15 +46,24 @@ export async function dev(agentPath: string | undefined, options: DevOptions): P
   }
 }
 
-function startNode(agent: string, name: string, port: number, databaseUrl: string, state: DevState): Child {
+/** The generated caller stays beside the user's own, because the printed lines and the client commands use it. */
+function keysOf({ key, operatorKey, encryptionKey }: DevState): Record<string, string> {
+  const callers = givenValue('apiKeys', process.env) ?? '';
+  return {
+    A2A_API_KEYS: callers.includes(key) ? callers : `${callers},dev:${key}`,
+    A2A_ENCRYPTION_KEYS: givenValue('encryptionKeys', process.env) ?? encryptionKey,
+    A2A_OPERATOR_KEY: operatorKey,
+  };
+}
+
+function startNode(agent: string, name: string, port: number, secrets: Record<string, string>): Child {
   const env = {
-    A2A_API_KEYS: `dev:${state.key}`,
-    A2A_ENCRYPTION_KEYS: state.encryptionKey,
     A2A_PUSH_ALLOW: 'localhost,127.0.0.1',
     A2A_DRAIN_MS: '2000',
     ...process.env,
-    A2A_OPERATOR_KEY: state.operatorKey,
-    A2A_DATABASE_URL: databaseUrl,
+    ...secrets,
+    // A node refuses a secret that is given twice.
+    ...Object.fromEntries(Object.keys(secrets).map((variable) => [`${variable}_FILE`, ''])),
     A2A_NODE_ID: name,
     A2A_HTTP_PORT: String(port),
     A2A_GRPC_PORT: String(port + 1),

@@ -3,5 +3,5 @@ export { type Check, runChecks } from './doctor/checks.js';
 export { type EffectiveSetting, effectiveSettings } from './doctor/effective-settings.js';
 export * from './public.js';
 export { withPushAdmin } from './push-admin.js';
-export { readSettings } from './settings/settings.js';
+export { givenValue, readSettings } from './settings/settings.js';
 export { schemaAdmin } from './storage.js';
