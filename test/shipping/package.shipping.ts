@@ -89,7 +89,7 @@ describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (s
       .code.split('\n')
       .map((line) => line.replace(/ +#.*/, ''));
     const typed = (word) => lines.find((line) => line.startsWith(`npx a2a-cluster ${word}`));
-    const port = await freePort();
+    const port = await freePort(20);
     async function startDev(settings) {
       const args = [...typed('dev').split(' ').slice(2), '--port', String(port)];
       const dev = new Child(command(), args, { cwd: folder, env: { ...userEnvironment(), ...settings } }, 'SIGTERM');
