@@ -3,9 +3,8 @@ import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type SecureContextOptions } from 'node:tls';
 import kafkajs, { type Consumer, type Kafka, type Producer, type SASLOptions } from 'kafkajs';
 import { atMost } from '@a2a/runtime';
+import { ensureTopic } from './topic.js';
 
-const PARTITIONS = 6;
-const RETENTION_MS = 10 * 60_000;
 const REQUEST_TIMEOUT_MS = 5000;
 /** A record ends a fetch at once; this only bounds how long an idle one stays open. */
 const FETCH_WAIT_MS = 500;
@@ -71,18 +70,14 @@ export class KafkaSession {
 
   async open(events: SessionEvents): Promise<void> {
     const { consumer, producer } = this;
-    await this.ensureTopic();
+    await ensureTopic(this.kafka.admin(), this.options.topic, () => !this.isClosed);
     await producer.connect();
     await consumer.connect();
     await consumer.subscribe({ topics: [this.options.topic] });
     consumer.on(consumer.events.CRASH, ({ payload }) => {
       events.broken(payload.error);
     });
-    // run() resolves before the consumer has a position in the topic; its first fetch shows that it has one.
-    const stopListening = consumer.on(consumer.events.FETCH, () => {
-      stopListening();
-      events.positioned();
-    });
+    oncePositioned(consumer, () => events.positioned());
     await consumer.run({
       autoCommit: false,
       eachBatch: ({ batch }) => {
@@ -106,23 +101,6 @@ export class KafkaSession {
     for (const socket of this.sockets) socket.destroy(new Error('The session is closed'));
   }
 
-  private async ensureTopic(): Promise<void> {
-    const { topic } = this.options;
-    const admin = this.kafka.admin();
-    try {
-      await admin.connect();
-      // Asking first spares the node the right to create topics. Losing a race to create it is not an error.
-      if ((await admin.listTopics()).includes(topic)) return;
-      const configEntries = ['retention.ms', 'segment.ms'].map((name) => ({ name, value: String(RETENTION_MS) }));
-      await admin.createTopics({
-        topics: [{ topic, numPartitions: PARTITIONS, configEntries }],
-        waitForLeaders: false,
-      });
-    } finally {
-      await admin.disconnect();
-    }
-  }
-
   private openSocket(host: string, port: number, onConnect: () => void): Socket {
     if (this.isClosed) throw new Error('The session is closed');
     const { tls } = this.options;
@@ -132,4 +110,22 @@ export class KafkaSession {
     this.sockets.add(socket.setNoDelay().setKeepAlive(true, 60_000));
     return socket.on('close', () => this.sockets.delete(socket));
   }
+}
+
+/**
+ * run() resolves before the consumer has a position in the topic, and FETCH also follows an error that kafkajs swallowed.
+ * Only a fetch that a broker answered shows a position, and joining the group again forgets it.
+ */
+function oncePositioned(consumer: Consumer, positioned: () => void): void {
+  const { REQUEST, GROUP_JOIN, FETCH } = consumer.events;
+  let wasAnswered = false;
+  const removers = [
+    consumer.on(REQUEST, ({ payload }) => (wasAnswered ||= payload.apiName === 'Fetch')),
+    consumer.on(GROUP_JOIN, () => (wasAnswered = false)),
+    consumer.on(FETCH, () => {
+      if (!wasAnswered) return;
+      for (const remove of removers) remove();
+      positioned();
+    }),
+  ];
 }
