@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { client, collect, errorOf, outline, stateOf, textOf, TRANSPORTS } from '../support/client.js';
 import { deferred, startCues } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';
@@ -37,15 +37,25 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   test('a stream ends at A2A_MAX_STREAM_MS, while a blocking send that began before it goes on', async () => {
-    const { node, alice, finish } = await start({ maxStreamMs: 200 });
+    const { scope, node, alice, finish } = await start({ maxStreamMs: 1500, recheckMs: 20 });
+    // The date stands still until the last event has come, however long that takes.
+    vi.setSystemTime(Date.now());
+    scope.defer(() => vi.useRealTimers());
     const blocking = alice.send('go', { messageId: 'm' });
     await expect.poll(() => alice.call('ListTasks')).toMatchObject({ totalSize: 1 });
-    expect(await errorOf(collect(client(node, transport).sendStreaming('go', { messageId: 'm' })))).toMatchObject({
+    const events = [];
+    const read = async () => {
+      for await (const event of client(node, transport).sendStreaming('go', { messageId: 'streamed' }))
+        if (events.push(event) === 22) vi.setSystemTime(Date.now() + 1500);
+    };
+    expect(await errorOf(read())).toMatchObject({
       reason: 'LIMIT_EXCEEDED',
       message: expect.stringContaining('A2A_MAX_STREAM_MS'),
     });
+    expect(events).toHaveLength(22);
     finish();
-    expect(textOf((await blocking).artifacts[0])).toHaveLength(10_000);
+    for (const task of [await blocking, await alice.send('go', { messageId: 'streamed' })])
+      expect(textOf(task.artifacts[0])).toHaveLength(10_000);
   });
 
   test("a caller's open streams are limited, others are not affected, and one that closes frees its place", async () => {
