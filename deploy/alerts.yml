@@ -22,6 +22,11 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: 'No node has room for waiting turns, or none serves their tenant' }
+      - alert: A2aTurnsParked
+        expr: max by (expected, asked) (a2a_parked_steps) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Turns expect the step "{{ $labels.expected }}", but the agent asks for "{{ $labels.asked }}": roll back'
       - alert: A2aCommitsSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(a2a_commit_duration_seconds_bucket[5m]))) > 0.25
         for: 10m

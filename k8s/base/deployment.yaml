@@ -61,6 +61,8 @@ spec:
             httpGet: { path: /healthz, port: admin, scheme: HTTPS }
             periodSeconds: 10
             timeoutSeconds: 5
+            # Longer than A2A_MAX_BLOCK_MS, for which a node with a blocked event loop keeps its turns.
+            failureThreshold: 7
           lifecycle:
             # A draining node refuses new turns, so the Services must forget it first.
             preStop:

@@ -8,7 +8,11 @@ const created = {
 const update = (parts, append, labels = {}) => ({
   artifactUpdate: { artifact: { artifactId: 'a', parts, ...labels }, append },
 });
-const project = (...events) => TaskProjection.of([created, ...events].map((value) => ({ value })));
+function project(...events) {
+  const projection = new TaskProjection();
+  for (const event of [created, ...events]) projection.apply(event);
+  return projection;
+}
 
 test.each([
   ['alike text parts become one', [{ text: 'a' }], [{ text: 'b' }, { text: 'c' }], [{ text: 'abc' }]],

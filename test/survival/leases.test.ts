@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { openDatabase } from '@a2a/postgres';
+import { DUTY_SQL } from '../../libs/postgres/src/statements.js';
 import { createDatabase } from '../support/database.js';
 import { testScope } from '../support/scope.js';
 
@@ -18,11 +19,15 @@ async function setUp() {
       VALUES (gen_random_uuid(), now(), now(), 1, false, $2, 'alice', 'c', 'TASK_STATE_WORKING', 'turn', $1) RETURNING id`;
     return (await database.query(insert, [holder, tenant]))[0].id;
   };
-  const claim = async (request) =>
-    (await duties.claim({ lease: 'me', tenants: [''], room: 0, held: [], ...request }))
-      .map(({ taskId }) => taskId)
-      .sort();
-  return { database, duties, lease, turn, claim };
+  const claimant = (more) => ({ lease: 'me', tenants: [''], journalFormat: 2, maxBytes: 1000, ...more });
+  /** One sweep, with the spreading of lost turns over time skipped. */
+  const claim = async ({ room = 0, ...more } = {}) => {
+    await duties.releaseOrphans(claimant(more), 3);
+    await database.query(`UPDATE a2a.tasks SET wake_at = now() WHERE wake_at IS NOT NULL`);
+    const claims = [...(await duties.claimDue(claimant(more), 100)), ...(await duties.claimReady(claimant(more), room))];
+    return claims.map(({ taskId }) => taskId).sort();
+  };
+  return { database, duties, lease, turn, claim, claimant };
 }
 
 test('a turn is claimed once its lease has run out or been ended, and not before', async () => {
@@ -30,7 +35,7 @@ test('a turn is claimed once its lease has run out or been ended, and not before
   await Promise.all([lease('me', 0), lease('alive', 59), lease('dead', 61)]);
   const [, ...lost] = [await turn('alive'), await turn('dead'), await turn('ended')];
   expect(await claim()).toEqual(lost.sort());
-  expect(await claim({ held: lost })).toEqual([]);
+  expect(await claim()).toEqual([]);
 });
 
 test('a node claims only for tenants that it serves', async () => {
@@ -58,6 +63,79 @@ test('queued turns are claimed oldest first, as far as there is room', async () 
   await lease('me', 0);
   const ids = [await turn(null), await turn(null), await turn(null)];
   expect(await claim({ room: 2 })).toEqual(ids.slice(0, 2).sort());
+});
+
+test('a claim stops at the turn that takes its logs past the byte budget, and says that there is more', async () => {
+  const { database, duties, lease, turn, claimant } = await setUp();
+  await lease('me', 0);
+  const ids = [await turn(null), await turn(null), await turn(null)];
+  await database.query('UPDATE a2a.tasks SET bytes = 600');
+  const claims = await duties.claimReady(claimant(), 10);
+  expect(claims.map(({ taskId, hasMore }) => [taskId, hasMore]).sort()).toEqual(ids.slice(0, 2).sort().map((id) => [id, true]));
+  expect(await duties.claimReady(claimant(), 10)).toMatchObject([{ taskId: ids[2], hasMore: false }]);
+});
+
+test('a node leaves alone a turn whose journal it cannot read', async () => {
+  const { database, lease, turn, claim } = await setUp();
+  await lease('me', 0);
+  const ids = [await turn('dead'), await turn(null)];
+  await database.query('UPDATE a2a.tasks SET journal_format = 3');
+  expect(await claim({ room: 5 })).toEqual([]);
+  expect(await claim({ room: 5, journalFormat: 3 })).toEqual(ids.sort());
+});
+
+test('a turn whose log kills each reader is given up without a read, and a run that finished an operation is not counted', async () => {
+  const { database, duties, lease, turn, claim, claimant } = await setUp();
+  await lease('me', 0);
+  const taskId = await turn('dead');
+  await database.query('UPDATE a2a.tasks SET strikes = -1');
+  const die = () => database.query(`UPDATE a2a.tasks SET lease = 'dead'`);
+  expect(await claim()).toEqual([taskId]);
+  for (let death = 2; death <= 3; death++) {
+    await die();
+    expect(await claim()).toEqual([]);
+    expect(await duties.claimSuspect(claimant())).toMatchObject({ taskId, waiting: 1 });
+  }
+  await die();
+  expect(await duties.releaseOrphans(claimant(), 3)).toMatchObject([{ taskId, lostNode: 'dead', strikes: 3 }]);
+});
+
+test('a death during a trial counts against the suspect alone', async () => {
+  const { database, duties, lease, turn, claimant } = await setUp();
+  await lease('me', 0);
+  const [suspect, acquitted, fresh] = [await turn('dead'), await turn('dead'), await turn('dead')];
+  await database.query('UPDATE a2a.tasks SET losses = 2, strikes = 2 WHERE id <> $1', [fresh]);
+  await duties.acquit(acquitted, 'dead');
+  expect(await duties.releaseOrphans(claimant(), 3)).toEqual([]);
+  expect(await database.query('SELECT id, losses, strikes FROM a2a.tasks ORDER BY duty_since')).toEqual([
+    { id: suspect, losses: 3, strikes: 3 },
+    { id: acquitted, losses: 1, strikes: 2 },
+    { id: fresh, losses: 0, strikes: 0 },
+  ]);
+});
+
+test('no claim reads the queue, the waiting turns or the running ones', async () => {
+  const { database, lease } = await setUp();
+  await Promise.all([lease('me', 0), lease('other', 0)]);
+  await database.query(`INSERT INTO a2a.tasks (id, status_at, duty_since, version, hidden, tenant, owner, context_id, state, duty, lease, wake_at)
+    SELECT gen_random_uuid(), now(), now() + n * interval '1 ms', 1, false, '', 'alice', 'c', 'TASK_STATE_WORKING',
+      CASE WHEN n % 3 = 0 THEN 'wait' ELSE 'turn' END, CASE WHEN n % 30 = 1 THEN 'other' END, CASE WHEN n % 3 = 0 THEN now() + interval '1 day' END
+    FROM generate_series(1, 30000) n`);
+  await database.query('ANALYZE');
+  const terms = ['me', [''], 2, 1000, 10];
+  const rowsRead = (plan) =>
+    (plan['Relation Name'] === 'tasks' ? (plan['Actual Rows'] + (plan['Rows Removed by Filter'] ?? 0)) * plan['Actual Loops'] : 0) +
+    (plan.Plans ?? []).reduce((sum, inner) => sum + rowsRead(inner), 0);
+  for (const [name, values] of Object.entries({
+    releaseOrphans: ['me', [''], 2, 3],
+    claimDropped: [...terms, []],
+    claimDue: terms,
+    claimSuspect: terms,
+    claimReady: terms,
+  })) {
+    const [{ 'QUERY PLAN': plans }] = await database.query(`EXPLAIN (ANALYZE, FORMAT JSON) ${DUTY_SQL[name]}`, values);
+    expect(rowsRead(plans[0].Plan), name).toBeLessThan(50);
+  }
 });
 
 test('old receipts and leases are forgotten, and current ones kept', async () => {

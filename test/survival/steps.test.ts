@@ -1,36 +1,12 @@
-import { once } from 'node:events';
 import { EntitySchema } from 'typeorm';
 import { describe, expect, test } from 'vitest';
 import { client, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
-import { createDatabase, logOf } from '../support/database.js';
+import { createDatabase } from '../support/database.js';
 import { embedNode } from '../support/nodes.js';
+import { runAcrossNodes } from '../support/runs.js';
 import { testScope } from '../support/scope.js';
 import { proxyDatabase } from '../support/tcp-proxy.js';
-
-/** Runs `execute` on one node after another. Each run but the last is cut off where it awaits `cutOff()`. */
-async function runAcrossNodes(runs, execute) {
-  const scope = testScope();
-  const database = await createDatabase();
-  let id;
-  for (let run = 1; ; run++) {
-    const reached = deferred();
-    const cutOff = (ctx) => (run === runs ? undefined : (reached.resolve(), once(ctx.signal, 'abort')));
-    const node = await embedNode(scope, database, {
-      resumable: true,
-      execute: (ctx) => execute(ctx, run, () => cutOff(ctx)),
-    });
-    id ??= (await client(node).start('go', { messageId: 'm' })).id;
-    if (run === runs)
-      return {
-        task: await client(node).send('go', { messageId: 'm' }),
-        log: await logOf(database, id),
-        logs: node.logs,
-      };
-    await reached.promise;
-    await node.close();
-  }
-}
 
 test('results and failures go through JSON on the first run too, so both runs take the same branches', async () => {
   const seen = [];
@@ -40,13 +16,13 @@ test('results and failures go through JSON on the first run too, so both runs ta
     const nothing = await ctx.step('nothing', () => void calls++);
     const error = await ctx
       .step('fails', () =>
-        Promise.reject(Object.assign(new TypeError(`no ${calls++}`), { code: 'E', request: 'secret' })),
+        Promise.reject(Object.assign(new TypeError(`no ${calls++}`), { code: 'E', request: { headers: { Authorization: 'secret' } } })),
       )
       .catch((thrown) => thrown);
     seen.push([value, nothing, { ...error, message: error.message }]);
     await cutOff();
   });
-  const expected = [{ at: '1970-01-01T00:00:00.000Z' }, undefined, { name: 'TypeError', message: 'no 2', code: 'E' }];
+  const expected = [{ at: '1970-01-01T00:00:00.000Z' }, undefined, { name: 'TypeError', message: 'no 2', code: 'E', request: { headers: {} } }];
   expect([calls, seen]).toEqual([3, [expected, expected]]);
 });
 
@@ -100,25 +76,14 @@ test('a step that returns after the abort is not recorded as a success', async (
 const append = (ctx) => ctx.artifact('x', { artifactId: 'a', append: true });
 
 test.each([
-  ['a name used twice', (ctx) => Promise.all([1, 2].map(() => ctx.step('same', () => 1))), /"same" is used twice/],
   ['a step with no name', (ctx) => ctx.step(() => 1), /name must be a string/],
-  ['appending outside a step', append, /wrap .* in ctx\.step/],
-  [
-    'appending from two open steps',
-    (ctx) => ctx.step('outer', () => append(ctx).then(() => ctx.step('inner', () => append(ctx)))),
-    /"outer" is still writing "a"/,
-  ],
+  ['a promise in place of a function', (ctx) => ctx.step('eager', Promise.resolve()), /"eager" needs a function/],
+  ['ctx.changed in a step', (ctx) => ctx.step('s', () => ctx.changed('c')), /inside step "s"/],
   [
     'ending the turn in a transaction',
     (ctx) => ctx.transaction('pay', () => ctx.complete('Paid')),
     /before the transaction "pay"/,
   ],
-  [
-    'returning with a transaction open',
-    async (ctx) => void ctx.transaction('pay', () => {}),
-    /before the transaction "pay"/,
-  ],
-  ['appending in a transaction', (ctx) => ctx.transaction('t', () => append(ctx)), /append in a ctx\.step/],
   [
     'emitting after the step returned',
     async (ctx) => {
@@ -159,6 +124,7 @@ describe('a transaction', () => {
     return {
       state: stateOf(task),
       result,
+      texts: task.artifacts?.map(textOf),
       bills: (await database.query('SELECT note FROM bills')).map(({ note }) => note),
     };
   }
@@ -204,6 +170,24 @@ describe('a transaction', () => {
       }),
     );
     expect(outcome).toMatchObject({ state: 'COMPLETED', bills: ['try 2'] });
+  });
+
+  test('that is tried again replays its inner steps, and takes back what it appended', async () => {
+    let [tries, lookups] = [0, 0];
+    const outcome = await run((ctx) =>
+      ctx.transaction('t', async (manager) => {
+        await ctx.artifact(`try ${++tries}: `, { artifactId: 'a', append: true });
+        const price = await ctx.step('price', () => append(ctx).then(() => `price ${++lookups}`));
+        await insert(manager, price);
+        if (tries === 1) await manager.query('DO $$ BEGIN RAISE deadlock_detected; END $$');
+      }),
+    );
+    expect(outcome).toMatchObject({ state: 'COMPLETED', bills: ['price 1'], texts: ['try 2: x'] });
+  });
+
+  test('that nobody awaits is committed before the turn ends', async () => {
+    const outcome = await run(async (ctx) => void ctx.transaction('t', (manager) => insert(manager, 'a')));
+    expect(outcome).toMatchObject({ state: 'COMPLETED', bills: ['a'] });
   });
 
   test('of a task that is canceled meanwhile is rolled back', async () => {

@@ -13,10 +13,6 @@ export async function serve(agentPath: string): Promise<void> {
     abortOnError: false,
   });
   const { log } = app.get(A2aNode);
-  // One agent's forgotten promise must not cost every other turn its node.
-  process.on('unhandledRejection', (error) =>
-    log.error({ err: error }, 'A promise was rejected and nothing handled it'),
-  );
   stopOnSignals(() => app.close().then(flushSpans), log);
 }
 

@@ -1,4 +1,4 @@
-import type { TaskState } from '@a2a/protocol';
+import type { Divergence, TaskState } from '@a2a/protocol';
 
 export type Tone = 'plain' | 'busy' | 'good' | 'warn' | 'bad';
 
@@ -48,4 +48,8 @@ export function plural(count: number, noun: string): string {
 
 export function tenantName(tenant: string): string {
   return tenant || '(default)';
+}
+
+export function formatDivergence({ expected, asked }: Divergence): string {
+  return `expected step “${expected}”, but the agent ${asked === undefined ? 'ended its turn' : `asked for “${asked}”`}`;
 }

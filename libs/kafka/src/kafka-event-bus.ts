@@ -1,6 +1,6 @@
 import { setImmediate as endOfTick, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@a2a/protocol';
-import { atMost, type EventBus, type EventBusListener, type EventRun, type Logger } from '@a2a/runtime';
+import { atMost, type EventBus, type EventBusListener, type EventSpan, type Logger } from '@a2a/runtime';
 import { type KafkaConnection, type KafkaRecord, KafkaSession, type SessionEvents } from './kafka-session.js';
 import { decodeRecord, encodeRecord, MAX_RECORD_BYTES } from './record-codec.js';
 
@@ -34,9 +34,9 @@ export class KafkaEventBus implements EventBus {
     this.connecting = this.stayConnected(listener);
   }
 
-  publish(run: EventRun): void {
+  publish(span: EventSpan): void {
     if (!this.live || this.outboxBytes > MAX_OUTBOX_BYTES) return;
-    const record = { key: run.taskId, value: encodeRecord(run) };
+    const record = { key: span.taskId, value: encodeRecord(span) };
     this.outbox.push(record);
     this.outboxBytes += sizeOf(record);
     this.sending ??= this.sendOutbox();
@@ -86,8 +86,8 @@ export class KafkaEventBus implements EventBus {
         },
         record: (taskId, value) => {
           if (!listener.isWatching(taskId)) return;
-          const run = decodeRecord(taskId, value);
-          if (run) listener.receive(run);
+          const span = decodeRecord(taskId, value);
+          if (span) listener.receive(span);
           else this.log.warn({ taskId }, 'Dropped a malformed Kafka record');
         },
         lagged: (seconds) => listener.lagged(seconds),

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import type { EventRun } from '@a2a/runtime';
+import type { EventSpan } from '@a2a/runtime';
 
 /** Half of a broker's default limit for a batch. */
 export const MAX_RECORD_BYTES = 512 * 1024;
@@ -11,14 +11,14 @@ const HEADER = /^ a2a1 (\d{1,10}) (\d{1,10})$/;
  * A record's key is the task's id. Its value is `<checksum> a2a1 <first> <last>`, then a line for each event unless
  * they are too large. The checksum covers the key and the rest, so whatever else is in the topic is dropped unparsed.
  */
-export function encodeRecord({ taskId, first, last, lines }: EventRun): Buffer {
+export function encodeRecord({ taskId, first, last, lines }: EventSpan): Buffer {
   const fits = lines !== undefined && Buffer.byteLength(lines) <= MAX_RECORD_BYTES;
   const value = Buffer.from(`${'0'.repeat(CHECKSUM_LENGTH)} a2a1 ${first} ${last}${fits ? `\n${lines}` : ''}`);
   value.write(checksumOf(taskId, value));
   return value;
 }
 
-export function decodeRecord(taskId: string, value: Buffer | null): EventRun | undefined {
+export function decodeRecord(taskId: string, value: Buffer | null): EventSpan | undefined {
   if (!value || value.toString('latin1', 0, CHECKSUM_LENGTH) !== checksumOf(taskId, value)) return undefined;
   const headerEnd = value.includes('\n') ? value.indexOf('\n') : value.length;
   const header = HEADER.exec(value.toString('latin1', CHECKSUM_LENGTH, headerEnd));

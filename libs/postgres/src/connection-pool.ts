@@ -16,7 +16,13 @@ export function poolConfig(max: number, silenceMs: number): pg.PoolConfig {
     idleTimeoutMillis: silenceMs * 0.9,
     stream(): Socket {
       const socket = new Socket();
-      return socket.setTimeout(silenceMs, () => socket.destroy(new Error(`No answer for ${silenceMs} ms`)));
+      return socket.setTimeout(silenceMs).on('timeout', () => {
+        // After a blocked event loop, timers run before the answers that came meanwhile are read.
+        const { bytesRead } = socket;
+        setImmediate(() => {
+          if (socket.bytesRead === bytesRead) socket.destroy(new Error(`No answer for ${silenceMs} ms`));
+        });
+      });
     },
   };
 }

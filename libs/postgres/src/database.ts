@@ -10,7 +10,8 @@ import type {
 } from '@a2a/runtime';
 import { ConnectionPool, poolConfig } from './connection-pool.js';
 import { PushConfigEntity, TaskEntity } from './entities.js';
-import { migrate, refuseNewerSchema, schemaStatus } from './migrations/migrate.js';
+import { migrate, schemaStatus } from './migrations/migrate.js';
+import { refuseNewerSchema } from './migrations/schema-status.js';
 import { PostgresDeliveryStore } from './postgres-delivery-store.js';
 import { PostgresDutyStore } from './postgres-duty-store.js';
 import { PostgresInspectionStore } from './postgres-inspection-store.js';
@@ -30,6 +31,8 @@ export interface DatabaseOptions {
   /** Kept with all that is written to the log. */
   readonly nodeId: string;
   readonly leaseMs: number;
+  /** How long the lease is kept alive while the event loop is blocked. By default it is not. */
+  readonly maxBlockMs?: number;
   /** The size of each pool that requests or agents share. */
   readonly poolSize: number;
   /** The agent's own, for `ctx.transaction`. */
@@ -51,7 +54,7 @@ export interface Database {
 
 /** Migrates, then opens separate pools so that neither readers nor agents can starve commits or the lease. */
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
-  const { url, nodeId, leaseMs, poolSize, entities = [], autoMigrate = true } = options;
+  const { url, nodeId, leaseMs, maxBlockMs = 0, poolSize, entities = [], autoMigrate = true } = options;
   await (autoMigrate ? migrate(url) : requireCurrentSchema(url));
   const writer = new ConnectionPool(url, 1, WRITE_SILENCE_MS);
   const lease = new ConnectionPool(url, 1, leaseMs / 4);
@@ -60,9 +63,11 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
   const operators = new ConnectionPool(url, CONSOLE_CONNECTIONS, READ_SILENCE_MS);
   const queries = dataSource(url, [TaskEntity, PushConfigEntity], poolSize, READ_SILENCE_MS);
   const agents = dataSource(url, entities, poolSize, leaseMs);
+  const duties = new PostgresDutyStore(lease, readers, { url, leaseMs, maxBlockMs });
   const close = async (): Promise<void> => {
     const sources = [queries, agents].filter(({ isInitialized }) => isInitialized);
     await Promise.all([
+      duties.close(),
       writer.end(),
       lease.end(),
       readers.end(),
@@ -80,7 +85,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
   }
   return {
     store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity), nodeId),
-    duties: new PostgresDutyStore(lease, readers, leaseMs),
+    duties,
     pushConfigStore: new PostgresPushConfigStore(readers, queries.getRepository(PushConfigEntity)),
     deliveries: new PostgresDeliveryStore(background),
     retention: new PostgresRetentionStore(background),

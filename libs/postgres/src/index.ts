@@ -1,2 +1,3 @@
 export * from './database.js';
-export { migrate, migrationScript, type SchemaStatus, schemaStatus } from './migrations/migrate.js';
+export { migrate, migrationScript, schemaStatus } from './migrations/migrate.js';
+export type { SchemaStatus } from './migrations/schema-status.js';

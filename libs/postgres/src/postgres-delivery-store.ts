@@ -29,8 +29,8 @@ export class PostgresDeliveryStore implements DeliveryStore {
     )[0];
   }
 
-  async release(delivery: Delivery, delivered: number): Promise<void> {
-    await this.pool.query(PUSH_SQL.releaseDelivery, [...keyOf(delivery), delivered]);
+  async finish(delivery: Delivery, delivered: number): Promise<void> {
+    await this.pool.query(PUSH_SQL.finishDelivery, [...keyOf(delivery), delivered]);
   }
 
   async fail(delivery: Delivery, error: string, retryInMs: number | undefined): Promise<void> {

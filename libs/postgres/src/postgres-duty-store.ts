@@ -1,43 +1,94 @@
-import { type Claim, CLAIM_BATCH, type ClaimRequest, type DutyStore, type NodeReport } from '@a2a/runtime';
+import {
+  type Claim,
+  type Claimant,
+  type DutyStore,
+  JOURNAL_FORMAT,
+  type NodeReport,
+  type Orphan,
+  renewalMs,
+  type SuspectClaim,
+} from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
-import { SQL } from './statements.js';
+import { StandIn, type StandInData } from './stand-in.js';
+import { DUTY_SQL, SQL } from './statements.js';
 
 const FORGET_BATCH = 1000;
 
 export class PostgresDutyStore implements DutyStore {
+  private standIn: StandIn | undefined;
+
   /** @param reserved Used for nothing else, so that no load can delay a renewal. */
   constructor(
     private readonly reserved: ConnectionPool,
     private readonly shared: ConnectionPool,
-    private readonly leaseMs: number,
+    private readonly terms: Pick<StandInData, 'url' | 'leaseMs' | 'maxBlockMs'>,
   ) {}
 
   async renewLease(lease: string, report: NodeReport): Promise<void> {
-    await this.reserved.query(SQL.renewLease, [lease, this.leaseMs, report]);
+    const { leaseMs, maxBlockMs } = this.terms;
+    await this.reserved.query(DUTY_SQL.renewLease, [lease, leaseMs, report, JOURNAL_FORMAT]);
+    if (maxBlockMs === 0) return;
+    this.standIn ??= new StandIn({
+      ...this.terms,
+      lease,
+      renewalMs: renewalMs(leaseMs),
+      journalFormat: JOURNAL_FORMAT,
+    });
   }
 
   async endLease(lease: string): Promise<void> {
-    await this.reserved.query(SQL.endLease, [lease]);
+    await this.close();
+    await this.reserved.query(DUTY_SQL.endLease, [lease]);
   }
 
-  claim({ lease, tenants, room, held }: ClaimRequest): Promise<Claim[]> {
-    return this.shared.query<Claim>(SQL.claimDuties, [lease, tenants, room, held, CLAIM_BATCH]);
+  async close(): Promise<void> {
+    await this.standIn?.stop();
+  }
+
+  releaseOrphans({ lease, tenants, journalFormat }: Claimant, maxAttempts: number): Promise<Orphan[]> {
+    return this.shared.query<Orphan>(DUTY_SQL.releaseOrphans, [lease, tenants, journalFormat, maxAttempts]);
+  }
+
+  claimDropped(claimant: Claimant, limit: number, busy: readonly string[]): Promise<Claim[]> {
+    return this.claim(DUTY_SQL.claimDropped, claimant, limit, busy);
+  }
+
+  claimDue(claimant: Claimant, limit: number): Promise<Claim[]> {
+    return this.claim(DUTY_SQL.claimDue, claimant, limit);
+  }
+
+  claimReady(claimant: Claimant, limit: number): Promise<Claim[]> {
+    return this.claim(DUTY_SQL.claimReady, claimant, limit);
+  }
+
+  async claimSuspect(claimant: Claimant): Promise<SuspectClaim | undefined> {
+    const [claim] = await this.claim<SuspectClaim & { losses: number }>(DUTY_SQL.claimSuspect, claimant, 1);
+    return claim && { ...claim, waiting: 1 + (await this.count(DUTY_SQL.countSuspects, claim.losses)) };
+  }
+
+  async acquit(taskId: string, lease: string): Promise<void> {
+    await this.shared.query(DUTY_SQL.acquit, [taskId, lease]);
   }
 
   async finishCleanup(taskId: string): Promise<void> {
-    await this.shared.query(SQL.finishCleanup, [taskId]);
+    await this.shared.query(DUTY_SQL.finishCleanup, [taskId]);
   }
 
   countQueued(atMost: number): Promise<number> {
-    return this.count(SQL.countQueued, atMost);
+    return this.count(DUTY_SQL.countQueued, atMost);
   }
 
   async forgetExpired(): Promise<boolean> {
     return (await this.count(SQL.forgetExpired, FORGET_BATCH)) === FORGET_BATCH;
   }
 
-  private async count(statement: string, limit: number): Promise<number> {
-    const [row] = await this.shared.query<{ count: number }>(statement, [limit]);
+  private claim<Row extends Claim>(statement: string, claimant: Claimant, ...more: unknown[]): Promise<Row[]> {
+    const { lease, tenants, journalFormat, maxBytes } = claimant;
+    return this.shared.query<Row>(statement, [lease, tenants, journalFormat, maxBytes, ...more]);
+  }
+
+  private async count(statement: string, value: number): Promise<number> {
+    const [row] = await this.shared.query<{ count: number }>(statement, [value]);
     return row?.count ?? 0;
   }
 }

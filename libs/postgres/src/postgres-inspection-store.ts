@@ -1,9 +1,10 @@
-import { LogEvent, TASK_STATES, type TaskState } from '@a2a/protocol';
+import { type Divergence, LogEvent, TASK_STATES, type TaskState } from '@a2a/protocol';
 import type {
   Backlogs,
   InspectionStore,
   LogRow,
   NodeSummary,
+  ParkedGroup,
   RecordedAttempt,
   TaskSearch,
   TaskSummary,
@@ -16,6 +17,7 @@ import { INSPECTION_SQL, SQL } from './statements.js';
 
 const LOST_NODES = 20;
 const TURNS_PER_NODE = 3;
+const PARKED_GROUPS = 20;
 const MAX_COUNTED = 1_000_000;
 
 interface TaskRow extends Pick<TaskSummary, 'id' | 'tenant' | 'version' | 'finished' | 'hidden' | 'pruned'> {
@@ -23,7 +25,8 @@ interface TaskRow extends Pick<TaskSummary, 'id' | 'tenant' | 'version' | 'finis
   readonly context_id: string;
   readonly state: TaskState;
   readonly status_at: Date;
-  readonly duty: 'turn' | 'cleanup' | null;
+  readonly duty: 'turn' | 'wait' | 'cleanup' | null;
+  readonly parked_on: string | null;
   readonly lease: string | null;
 }
 
@@ -33,6 +36,13 @@ export class PostgresInspectionStore implements InspectionStore {
   async countBacklogs(): Promise<Backlogs> {
     const [counts] = (await this.pool.query<Backlogs>(INSPECTION_SQL.countBacklogs, [MAX_COUNTED])) as [Backlogs];
     return counts;
+  }
+
+  async listParked(): Promise<ParkedGroup[]> {
+    const rows = await this.pool.query<{ divergence: string; turns: number }>(INSPECTION_SQL.listParked, [
+      PARKED_GROUPS,
+    ]);
+    return rows.map(({ divergence, turns }) => ({ ...(JSON.parse(divergence) as Divergence), turns }));
   }
 
   listNodes(): Promise<NodeSummary[]> {
@@ -93,6 +103,7 @@ function summaryOf(row: TaskRow): TaskSummary {
     contextId: row.context_id,
     statusAt: row.status_at,
     node: duty === 'turn' ? lease : null,
-    queued: duty === 'turn' && lease === null,
+    queued: (duty === 'turn' || (duty === 'wait' && !row.parked_on)) && lease === null,
+    parkedOn: row.parked_on && !finished ? (JSON.parse(row.parked_on) as Divergence) : null,
   };
 }

@@ -1,6 +1,6 @@
-import type { RetentionStore, Snapshot, TaskHead } from '@a2a/runtime';
+import type { Prunable, RetentionStore, Snapshot } from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
-import { RETENTION_SQL, SQL } from './statements.js';
+import { RETENTION_SQL } from './statements.js';
 
 const BATCH = 200;
 
@@ -12,18 +12,32 @@ export class PostgresRetentionStore implements RetentionStore {
     return row?.isKeeper === true;
   }
 
-  async findUnpruned(ageMs: number): Promise<TaskHead[]> {
-    const rows = await this.pool.query<{ id: string }>(RETENTION_SQL.findUnpruned, [ageMs, BATCH]);
-    return rows.length > 0 ? this.pool.query<TaskHead>(SQL.findHeads, [rows.map(({ id }) => id)]) : [];
+  findUnpruned(ageMs: number): Promise<Prunable[]> {
+    return this.pool.query<Prunable>(RETENTION_SQL.findUnpruned, [ageMs, BATCH]);
   }
 
   async prune(snapshots: readonly Snapshot[]): Promise<void> {
-    const columns = (['taskId', 'version', 'json'] as const).map((name) => snapshots.map((snapshot) => snapshot[name]));
-    await this.pool.query(RETENTION_SQL.pruneLogs, columns);
+    await this.pool.query(
+      RETENTION_SQL.pruneLogs,
+      columnsOf(snapshots, ({ json }) => json),
+    );
+  }
+
+  findOldCheckpoints(ageMs: number): Promise<Prunable[]> {
+    return this.pool.query<Prunable>(RETENTION_SQL.findOldCheckpoints, [ageMs, BATCH]);
+  }
+
+  async pruneBehind(snapshots: readonly Snapshot[]): Promise<void> {
+    const linesOf = ({ turn, json }: Snapshot): string => `${JSON.stringify({ turn: { number: turn } })}\n${json}`;
+    await this.pool.query(RETENTION_SQL.pruneBehind, columnsOf(snapshots, linesOf));
   }
 
   async deleteFinished(ageMs: number | undefined): Promise<number> {
     const [row] = await this.pool.query<{ count: number }>(RETENTION_SQL.deleteTasks, [ageMs, BATCH]);
     return row?.count ?? 0;
   }
+}
+
+function columnsOf(snapshots: readonly Snapshot[], linesOf: (snapshot: Snapshot) => string): unknown[] {
+  return [snapshots.map(({ taskId }) => taskId), snapshots.map(({ version }) => version), snapshots.map(linesOf)];
 }

@@ -1,15 +1,41 @@
 import { validate as isUuid } from 'uuid';
 import type { Repository } from 'typeorm';
 import { LogEvent } from '@a2a/protocol';
-import type { CommittedWrites, LogRow, TaskHead, TaskQuery, TaskStore, TaskWrite } from '@a2a/runtime';
+import type {
+  Checkpoint,
+  CommittedWrites,
+  Detail,
+  LogRow,
+  Tail,
+  TailRequest,
+  TaskHead,
+  TaskQuery,
+  TaskStore,
+  TaskWrite,
+} from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
 import type { TaskEntity } from './entities.js';
 import { rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
-import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
+import { COMMIT_WRITES, toParameters, toCommitted, type WriteRow } from './write-columns.js';
 
 export const PAGE_ROWS = 500;
 export const PAGE_BYTES = 512 * 1024;
+
+const TAIL_ROWS = 2000;
+/** For all the tails of one read together. */
+const TAIL_BYTES = 4 * 1024 * 1024;
+const LATEST_VERSION = 2 ** 31 - 1;
+const CHECKPOINT_FORMAT = 1;
+
+/** A checkpoint, which has no `first`, or a row of the log with the size of its page so far. */
+interface TailPiece extends Omit<LogRow, 'first'> {
+  readonly taskId: string;
+  readonly first: number | null;
+  readonly last: number;
+  readonly artifacts: string | null;
+  readonly bytes: number;
+}
 
 export class PostgresTaskStore implements TaskStore {
   constructor(
@@ -20,11 +46,11 @@ export class PostgresTaskStore implements TaskStore {
   ) {}
 
   async commit(writes: readonly TaskWrite[]): Promise<CommittedWrites> {
-    return toCommitted(await this.writer.query<WriteRow>(SQL.commitWrites, toParameters(writes, this.nodeId)));
+    return toCommitted(await this.writer.query<WriteRow>(COMMIT_WRITES, toParameters(writes, this.nodeId)));
   }
 
   async commitAside(write: TaskWrite): Promise<CommittedWrites> {
-    return toCommitted(await this.readers.query<WriteRow>(SQL.commitWrites, toParameters([write], this.nodeId)));
+    return toCommitted(await this.readers.query<WriteRow>(COMMIT_WRITES, toParameters([write], this.nodeId)));
   }
 
   async findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites> {
@@ -46,9 +72,9 @@ export class PostgresTaskStore implements TaskStore {
     return found?.taskId;
   }
 
-  async claimContext(tenant: string, contextId: string, owner: string): Promise<string> {
-    const [claim] = await this.readers.query<{ owner: string }>(SQL.claimContext, [tenant, contextId, owner]);
-    return claim?.owner ?? this.claimContext(tenant, contextId, owner);
+  async reserveContext(tenant: string, contextId: string, owner: string): Promise<string> {
+    const [claim] = await this.readers.query<{ owner: string }>(SQL.reserveContext, [tenant, contextId, owner]);
+    return claim?.owner ?? this.reserveContext(tenant, contextId, owner);
   }
 
   async list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }> {
@@ -66,21 +92,31 @@ export class PostgresTaskStore implements TaskStore {
     return { heads, total };
   }
 
-  async readLog(taskId: string): Promise<LogEvent[]> {
-    return eventsOf(await this.readers.query<LogRow>(SQL.readLog, [taskId, false]));
-  }
-
-  readWithNotes(taskId: string): Promise<LogRow[]> {
-    return this.readers.query<LogRow>(SQL.readLog, [taskId, true]);
-  }
-
-  async readLogs(heads: readonly TaskHead[], artifacts: boolean): Promise<Map<string, LogEvent[]>> {
-    const values = [heads.map(({ id }) => id), heads.map(({ version }) => version), artifacts];
-    const rowsByTask = new Map<string, LogRow[]>();
-    for (const row of await this.readers.query<LogRow & { taskId: string }>(SQL.readLogs, values)) {
-      if (!rowsByTask.get(row.taskId)?.push(row)) rowsByTask.set(row.taskId, [row]);
+  async readTails(requests: readonly TailRequest[], detail: Detail): Promise<Map<string, Tail>> {
+    const pageBytes = Math.ceil(TAIL_BYTES / requests.length);
+    const pieces = await this.readers.query<TailPiece>(SQL.readTails, [
+      requests.map(({ id }) => id),
+      requests.map(({ after }) => after),
+      requests.map(({ version = LATEST_VERSION }) => Math.min(version, LATEST_VERSION)),
+      detail !== 'messages',
+      detail === 'turn',
+      TAIL_ROWS,
+      pageBytes,
+      CHECKPOINT_FORMAT,
+    ]);
+    const tails = new Map<string, Tail>();
+    // Sorted here, where PostgreSQL would move every row's text to do it.
+    for (const { taskId, first, last, lines, notes, artifacts, bytes } of pieces.sort((a, b) => a.last - b.last)) {
+      const tail = tails.get(taskId) ?? { rows: [], more: false };
+      tails.set(taskId, tail);
+      if (first === null) tail.checkpoint = { version: last, summary: lines, artifacts, turn: notes, bytes };
+      else tail.more = tail.rows.push({ first, lines, notes }) === TAIL_ROWS || bytes >= pageBytes;
     }
-    return new Map(Array.from(rowsByTask, ([taskId, rows]) => [taskId, eventsOf(rows)]));
+    return tails;
+  }
+
+  async saveCheckpoint(taskId: string, { version, summary, artifacts, turn }: Checkpoint): Promise<void> {
+    await this.readers.query(SQL.saveCheckpoint, [taskId, version, CHECKPOINT_FORMAT, summary, artifacts, turn]);
   }
 
   async readAfter(taskId: string, version: number): Promise<{ events: LogEvent[]; more: boolean }> {

@@ -8,7 +8,7 @@ import {
 } from '@a2a/runtime';
 import { asOutage, rethrowAsNotConnected, rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
-import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
+import { COMMIT_WRITES, toParameters, toCommitted, type WriteRow } from './write-columns.js';
 
 const STATEMENT_TIMED_OUT = '57014';
 
@@ -45,7 +45,7 @@ class AgentTransaction implements OpenTransaction {
 
   async commitWith(write: TaskWrite): Promise<CommittedWrites> {
     const parameters = toParameters([write], this.nodeId);
-    const rows = (await this.runner.query(SQL.commitWrites, parameters).catch(rethrowOutage)) as WriteRow[];
+    const rows = (await this.runner.query(COMMIT_WRITES, parameters).catch(rethrowOutage)) as WriteRow[];
     if (rows.length > 0) await this.runner.commitTransaction().catch(rethrowOutage);
     return toCommitted(rows);
   }

@@ -7,25 +7,40 @@ export function readSql(name: string): string {
 
 export const SQL = {
   awaitWriters: readSql('sql/await-writers'),
-  claimContext: readSql('sql/claim-context'),
-  claimDuties: readSql('sql/claim-duties'),
+  reserveContext: readSql('sql/reserve-context'),
   commitWrites: readSql('sql/commit-writes'),
-  countQueued: readSql('sql/count-queued'),
-  endLease: readSql('sql/end-lease'),
   findAdvanced: readSql('sql/find-advanced'),
   findHeads: readSql('sql/find-heads'),
   findReceipt: readSql('sql/find-receipt'),
   findWrites: readSql('sql/find-writes'),
-  finishCleanup: readSql('sql/finish-cleanup'),
   forgetExpired: readSql('sql/forget-expired'),
   limitTransaction: readSql('sql/limit-transaction'),
-  readLog: readSql('sql/read-log'),
   readLogPage: readSql('sql/read-log-page'),
-  readLogs: readSql('sql/read-logs'),
-  renewLease: readSql('sql/renew-lease'),
+  readTails: readSql('sql/read-tails'),
+  saveCheckpoint: readSql('sql/save-checkpoint'),
+} as const;
+
+function claimOf(choice: string): string {
+  return readSql('sql/duties/claim').replace('/* candidates */', () => readSql(`sql/duties/choose-${choice}`));
+}
+
+export const DUTY_SQL = {
+  acquit: readSql('sql/duties/acquit'),
+  claimDropped: claimOf('dropped'),
+  claimDue: claimOf('due'),
+  claimReady: claimOf('ready'),
+  claimSuspect: claimOf('suspect'),
+  countQueued: readSql('sql/duties/count-queued'),
+  countSuspects: readSql('sql/duties/count-suspects'),
+  endLease: readSql('sql/duties/end-lease'),
+  finishCleanup: readSql('sql/duties/finish-cleanup'),
+  releaseOrphans: readSql('sql/duties/release-orphans'),
+  renewLease: readSql('sql/duties/renew-lease'),
 } as const;
 
 export const RETENTION_SQL = {
+  findOldCheckpoints: readSql('sql/retention/find-old-checkpoints'),
+  pruneBehind: readSql('sql/retention/prune-behind'),
   deleteTasks: readSql('sql/retention/delete-tasks'),
   findUnpruned: readSql('sql/retention/find-unpruned'),
   isKeeper: readSql('sql/retention/is-keeper'),
@@ -37,6 +52,7 @@ export const INSPECTION_SQL = {
   findTask: readSql('sql/inspection/find-task'),
   listAttempts: readSql('sql/inspection/list-attempts'),
   listNodes: readSql('sql/inspection/list-nodes'),
+  listParked: readSql('sql/inspection/list-parked'),
   listTenants: readSql('sql/inspection/list-tenants'),
   listWebhooks: readSql('sql/inspection/list-webhooks'),
   searchByName: readSql('sql/inspection/search-by-name'),
@@ -53,7 +69,7 @@ export const PUSH_SQL = {
   markDue: readSql('sql/push/mark-due'),
   readSealed: readSql('sql/push/read-sealed'),
   recordAttempt: readSql('sql/push/record-attempt'),
-  releaseDelivery: readSql('sql/push/release-delivery'),
+  finishDelivery: readSql('sql/push/finish-delivery'),
   resealConfig: readSql('sql/push/reseal-config'),
   retryDeadLetters: readSql('sql/push/retry-dead-letters'),
   saveConfig: readSql('sql/push/save-config'),

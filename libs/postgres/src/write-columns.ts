@@ -1,31 +1,48 @@
-import { callerKey, type CommittedWrites, type TaskWrite } from '@a2a/runtime';
+import { callerKey, type CommittedWrites, type HeadChange, type TaskWrite } from '@a2a/runtime';
+import { SQL } from './statements.js';
 
-/** In the order of the parameters of commit-writes.sql. */
-const COLUMNS: readonly ((write: TaskWrite) => unknown)[] = [
-  ({ id }): unknown => id,
-  ({ taskId }): unknown => taskId,
-  ({ expectedVersion }): unknown => expectedVersion,
-  ({ expectedLease }): unknown => expectedLease,
-  ({ create }): unknown => create?.tenant,
-  ({ create }): unknown => create?.owner,
-  ({ create }): unknown => create?.contextId,
-  ({ lines }): unknown => lines,
-  ({ count }): unknown => count,
-  ({ notes }): unknown => notes,
-  ({ artifactsOnly }): unknown => artifactsOnly,
-  ({ change }): unknown => change.state,
-  ({ change }): unknown => change.statusAt,
-  ({ change }): unknown => change.hidden,
-  ({ change }): unknown => change.duty?.kind,
-  ({ change }): unknown => (change.duty?.kind === 'turn' ? change.duty.lease : undefined),
-  ({ receipt }): unknown => receipt,
-  ({ pushConfig }): unknown => pushConfig?.id,
-  ({ pushConfig }): unknown => pushConfig?.sealed,
-  ({ pushConfig }): unknown => pushConfig && JSON.stringify(pushConfig.caller),
-  ({ pushConfig }): unknown => pushConfig && callerKey(pushConfig.caller),
-  ({ pushConfig }): unknown => pushConfig?.receiver,
-  ({ change }): unknown => change.traceparent,
-];
+const FIRST_JOURNAL_FORMAT = 1;
+
+type Column = readonly [type: string, valueOf: (write: TaskWrite) => unknown];
+
+/** The columns of `write` in commit-writes.sql. Each is sent as one array. */
+const COLUMNS: Readonly<Record<string, Column>> = {
+  id: ['uuid', ({ id }): unknown => id],
+  task_id: ['uuid', ({ taskId }): unknown => taskId],
+  expected_version: ['int', ({ expectedVersion }): unknown => expectedVersion],
+  expected_lease: ['text', ({ expectedLease }): unknown => expectedLease],
+  tenant: ['text', ({ create }): unknown => create?.tenant],
+  owner: ['text', ({ create }): unknown => create?.owner],
+  context_id: ['text', ({ create }): unknown => create?.contextId],
+  lines: ['text', ({ lines }): unknown => lines],
+  count: ['int', ({ count }): unknown => count],
+  size: ['int', ({ size }): unknown => size],
+  notes: ['text', ({ notes }): unknown => notes],
+  artifacts_only: ['bool', ({ artifactsOnly }): unknown => artifactsOnly],
+  state: ['text', ({ change }): unknown => change.state],
+  status_at: ['timestamptz', ({ change }): unknown => change.statusAt],
+  hidden: ['bool', ({ change }): unknown => change.hidden],
+  traceparent: ['text', ({ change }): unknown => change.traceparent],
+  duty: ['text', ({ change }): unknown => change.duty?.kind],
+  lease: ['text', ({ change: { duty } }): unknown => (duty?.kind === 'turn' ? duty.lease : undefined)],
+  wake_in: ['interval', ({ change: { duty } }): unknown => (duty?.kind === 'wait' ? `${duty.wakeInMs} ms` : undefined)],
+  journal_format: ['int', ({ change }): unknown => journalFormatOf(change)],
+  strikes: ['int', ({ change }): unknown => strikesOf(change)],
+  parked_on: ['text', ({ change }): unknown => parkedOnOf(change)],
+  receipt: ['text', ({ receipt }): unknown => receipt],
+  push_id: ['text', ({ pushConfig }): unknown => pushConfig?.id],
+  push_sealed: ['bytea', ({ pushConfig }): unknown => pushConfig?.sealed],
+  push_caller: ['text', ({ pushConfig }): unknown => pushConfig && JSON.stringify(pushConfig.caller)],
+  push_caller_key: ['text', ({ pushConfig }): unknown => pushConfig && callerKey(pushConfig.caller)],
+  push_receiver: ['text', ({ pushConfig }): unknown => pushConfig?.receiver],
+};
+
+/** $1 is the node. A comment that names a column stands for its array, and any other for the table of all. */
+export const COMMIT_WRITES = SQL.commitWrites.replace(/\/\* (\w+) \*\//g, (_comment, name: string) => {
+  const names = Object.keys(COLUMNS);
+  const arrays = Object.values(COLUMNS).map(([type], index) => `$${index + 2}::${type}[]`);
+  return arrays[names.indexOf(name)] ?? `unnest(${arrays.join(', ')}) AS w (${names.join(', ')})`;
+});
 
 export interface WriteRow {
   readonly id: string;
@@ -33,9 +50,32 @@ export interface WriteRow {
 }
 
 export function toParameters(writes: readonly TaskWrite[], nodeId: string): unknown[] {
-  return [...COLUMNS.map((column) => writes.map(column)), nodeId];
+  const arrays = Object.values(COLUMNS).map(([, valueOf]) => writes.map(valueOf));
+  // unnest pads a short array with nulls, and most columns are empty in most batches.
+  return [nodeId, ...arrays.map((values) => (values.some((value) => value !== undefined) ? values : '{}'))];
 }
 
 export function toCommitted(rows: readonly WriteRow[]): CommittedWrites {
   return new Map(rows.map(({ id, version }) => [id, version]));
+}
+
+function endsTurn({ duty }: HeadChange): boolean {
+  return duty?.kind === 'none' || duty?.kind === 'cleanup';
+}
+
+function journalFormatOf(change: HeadChange): number | undefined {
+  if (endsTurn(change)) return FIRST_JOURNAL_FORMAT;
+  return change.journalFormat ?? (change.isNewTurn ? FIRST_JOURNAL_FORMAT : undefined);
+}
+
+/** Any value also clears the turn's losses. */
+function strikesOf(change: HeadChange): number | undefined {
+  if (endsTurn(change) || change.isNewTurn || change.survived === 'run') return 0;
+  return change.survived && -1;
+}
+
+/** Empty to clear it. */
+function parkedOnOf(change: HeadChange): string | undefined {
+  if (endsTurn(change) || change.isNewTurn || change.parkedOn === null) return '';
+  return change.parkedOn && JSON.stringify(change.parkedOn);
 }

@@ -10,17 +10,16 @@ export interface TaskView {
   readonly artifacts?: boolean;
 }
 
+export interface TaskOutline extends Pick<Task, 'status' | 'metadata'> {
+  readonly messages: number;
+  readonly artifacts: number;
+}
+
 /** Applies a task's events, each at the cost of its own size. It never changes an event, since events are shared. */
 export class TaskProjection {
   private core: Omit<Task, 'history' | 'artifacts'> | undefined;
   private history: Message[] = [];
   private artifacts = new Map<string, Artifact>();
-
-  static of(events: Iterable<{ readonly value: TaskEvent }>): TaskProjection {
-    const projection = new TaskProjection();
-    for (const event of events) projection.apply(event.value);
-    return projection;
-  }
 
   apply(event: TaskEvent): void {
     if (event.artifactUpdate) this.updateArtifact(event.artifactUpdate);
@@ -30,11 +29,18 @@ export class TaskProjection {
   }
 
   artifact(artifactId: string): Artifact | undefined {
-    return this.artifacts.get(artifactId);
+    const stored = this.artifacts.get(artifactId);
+    return stored && copyOf(stored);
   }
 
   get artifactIds(): Iterable<string> {
     return this.artifacts.keys();
+  }
+
+  /** Enough to tell later what the task was now, since messages and artifacts are only ever added at the end. */
+  get outline(): TaskOutline {
+    const { status, metadata } = this.started();
+    return { status, metadata, messages: this.history.length, artifacts: this.artifacts.size };
   }
 
   view({ historyLength, historyBytes = HISTORY_BUDGET_BYTES, artifacts = true }: TaskView = {}): Task {
@@ -66,10 +72,23 @@ export class TaskProjection {
 
   private updateArtifact({ artifact: update, append, metadata }: ArtifactUpdate): void {
     if (metadata) this.started().metadata = { ...this.started().metadata, ...metadata };
-    const stored = this.artifacts.get(update.artifactId);
-    if (append && stored) appendTo(stored, update);
-    else this.artifacts.set(update.artifactId, copyOf(update));
+    this.artifacts.set(update.artifactId, updated(this.artifacts.get(update.artifactId), update, append));
   }
+}
+
+/** What `base` becomes through the updates, none of which is changed. */
+export function artifactAfter(
+  base: Artifact | undefined,
+  updates: readonly Pick<ArtifactUpdate, 'artifact' | 'append'>[],
+): Artifact | undefined {
+  return updates.reduce((stored, { artifact, append }) => updated(stored, artifact, append), base && copyOf(base));
+}
+
+/** An append changes `stored` itself. */
+function updated(stored: Artifact | undefined, update: Artifact, append: boolean | undefined): Artifact {
+  if (!append || !stored) return copyOf(update);
+  appendTo(stored, update);
+  return stored;
 }
 
 /** One update with the effect of `first` and then the `appends`. */

@@ -1,5 +1,5 @@
 import { SpanKind } from '@opentelemetry/api';
-import { A2aError, LEGACY_VERSION, type LogEvent, messageOf, TaskProjection, taskToLegacy } from '@a2a/protocol';
+import { A2aError, LEGACY_VERSION, type LogEvent, messageOf, taskToLegacy } from '@a2a/protocol';
 import {
   type Caller,
   type Delivery,
@@ -9,6 +9,7 @@ import {
   openPushConfig,
   type SealedPushConfig,
   type SecretCipher,
+  type TaskLoader,
   type TaskRef,
   type TaskStore,
   TraceSpan,
@@ -24,7 +25,8 @@ const MAX_CLAIM_MS = 5000;
 
 export interface DeliveryServices {
   readonly deliveries: DeliveryStore;
-  readonly store: Pick<TaskStore, 'readAfter' | 'readLog'>;
+  readonly store: Pick<TaskStore, 'readAfter'>;
+  readonly loader: Pick<TaskLoader, 'loadAt'>;
   readonly cipher: SecretCipher;
   readonly client: WebhookClient;
   /** Rejects with an A2aError. */
@@ -75,13 +77,13 @@ export async function deliver(
     delivered = request?.last ?? pageEnd;
     waiting = waiting.filter(({ number }) => number > delivered);
   }
-  await deliveries.release(delivery, delivered);
+  await deliveries.finish(delivery, delivered);
 }
 
 async function post(
   config: SealedPushConfig,
   request: RangeRequest,
-  { cipher, client, store }: DeliveryServices,
+  { cipher, client, loader }: DeliveryServices,
 ): Promise<WebhookFailure | undefined> {
   let opened: ReturnType<typeof openPushConfig>;
   try {
@@ -91,8 +93,7 @@ async function post(
   }
   if (opened.version !== LEGACY_VERSION) return client.post(opened, request);
   // A receiver written for 0.3 expects the whole task.
-  const log = (await store.readLog(config.taskId)).filter(({ number }) => number <= request.last);
-  const body = JSON.stringify(taskToLegacy(TaskProjection.of(log).view()));
+  const body = JSON.stringify(taskToLegacy((await loader.loadAt(config.taskId, request.last)).view()));
   return client.post(opened, { ...request, body, contentType: 'application/json' });
 }
 

@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { A2aError, type Task } from '@a2a/protocol';
 import type { AgentExecutor } from './agent/agent.js';
 import { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
@@ -13,6 +12,7 @@ import { type ReplicationStatus, Replicator } from './live/replicator.js';
 import { Subscriptions } from './live/subscription.js';
 import { GroupCommit } from './log/group-commit.js';
 import { agentMessage } from './log/log-entry.js';
+import { TaskLoader } from './log/task-loader.js';
 import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from './ports/authorization.js';
 import type { CardSigner } from './ports/card-signer.js';
 import type { DutyStore, NodeReport } from './ports/duty-store.js';
@@ -28,7 +28,6 @@ import { PushConfigs } from './requests/push-configs.js';
 import { RequestHandler } from './requests/request-handler.js';
 import type { RuntimeSettings } from './settings.js';
 import type { Repeater } from './timing/repeater.js';
-import type { EmitScope } from './turns/emit-scope.js';
 import { TurnHost } from './turns/turn-host.js';
 
 export interface RuntimeParts {
@@ -63,6 +62,7 @@ export interface RuntimeStatus extends ReplicationStatus {
 /** One node's engine, put together from its ports. */
 export class Runtime {
   readonly gateway: Gateway;
+  readonly loader: TaskLoader;
   private readonly gate: AuthorizationGate;
   private readonly limits: CallerLimits;
   private readonly replicator: Replicator;
@@ -88,16 +88,33 @@ export class Runtime {
 
     const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, parts));
     const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator), metrics));
-    const scopes = new AsyncLocalStorage<EmitScope>();
-    const services = { ...settings, store, duties, transactions, replicator, commits, scopes, log, metrics };
-    const host = (this.host = new TurnHost(services));
-    const scheduler = (this.scheduler = new Scheduler({ ...services, host, agents }));
+    const loader = (this.loader = new TaskLoader(store, log));
+    const host = (this.host = new TurnHost({
+      settings,
+      store,
+      loader,
+      commits,
+      replicator,
+      transactions,
+      duties,
+      log,
+    }));
+    const scheduler = (this.scheduler = new Scheduler({
+      settings,
+      agents,
+      host,
+      loader,
+      commits,
+      duties,
+      log,
+      metrics,
+    }));
     const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
     this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, () => this.report, log);
-    this.housekeeper = housekeeper({ ...services, retention: parts.retention });
+    this.housekeeper = housekeeper({ settings, loader, duties, retention: parts.retention, log });
 
     const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher, parts.webhookPolicy);
-    const handler = new RequestHandler({ ...services, scheduler, subscriptions, pushConfigs });
+    const handler = new RequestHandler({ settings, store, loader, commits, scheduler, subscriptions, pushConfigs });
     const gate = (this.gate = new AuthorizationGate(
       parts.authorization,
       store,
@@ -136,7 +153,7 @@ export class Runtime {
     const executor = executors.get(head.tenant);
     if (!executor)
       throw new A2aError('TASK_NOT_CANCELABLE', "This node does not serve the task's tenant: use one that does");
-    const services = { store, commits: this.commits, scheduler: this.scheduler };
+    const services = { store, loader: this.loader, commits: this.commits, scheduler: this.scheduler };
     return cancelTask(head, executor, services, agentMessage([{ text: 'An operator canceled this task.' }]));
   }
 
@@ -165,5 +182,6 @@ export class Runtime {
   async stop(): Promise<void> {
     await this.commits.stop();
     await Promise.all([this.lease.end(), this.housekeeper.stop(), this.replicator.stop()]);
+    await this.loader.stop();
   }
 }

@@ -6,6 +6,7 @@ export interface RuntimeSettings {
   readonly drainMs: number;
   readonly turnTimeoutMs?: number | undefined;
   readonly maxAttempts: number;
+  readonly parkedMs: number;
   readonly maxTurns: number;
   readonly maxQueuedTurns: number;
   readonly authorizationTimeoutMs: number;

@@ -32,9 +32,11 @@ export class AdminController {
   @Get('metrics')
   async metrics(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
     const { runtime, database, metrics } = this.parts;
-    const backlogs =
-      runtime.status.database === 'up' ? await database.inspection.countBacklogs().catch(() => undefined) : undefined;
+    const { inspection } = database;
+    const asked =
+      runtime.status.database === 'up' ? Promise.all([inspection.countBacklogs(), inspection.listParked()]) : undefined;
+    const [backlogs, parked] = (await asked?.catch(() => undefined)) ?? [];
     void reply.type(metrics.contentType);
-    return metrics.render(runtime.status, backlogs);
+    return metrics.render(runtime.status, backlogs, parked);
   }
 }

@@ -66,6 +66,7 @@ export function assemble(
   const webhooks = new WebhookDispatcher({
     ...settings,
     ...database,
+    loader: runtime.loader,
     cipher,
     client: new WebhookClient(webhookPolicy, settings.pushTimeoutMs),
     confirmAccess: (caller, task) => runtime.confirmWebhookAccess(caller, task),

@@ -23,6 +23,7 @@ export {
   type Identity,
   type ListScope,
   type Logger,
+  type Stored,
   type TaskAuthorizationProvider,
   type TaskRef,
   TurnAborted,

@@ -20,8 +20,10 @@ export interface SchemaAdmin {
 }
 
 export function connect(settings: Settings, entities?: Entities): Promise<Database> {
-  const { nodeId, leaseMs, databasePoolSize: poolSize, autoMigrate } = settings;
-  return withDatabaseUrl(settings, (url) => openDatabase({ url, nodeId, leaseMs, poolSize, entities, autoMigrate }));
+  const { nodeId, leaseMs, maxBlockMs, databasePoolSize: poolSize, autoMigrate } = settings;
+  return withDatabaseUrl(settings, (url) =>
+    openDatabase({ url, nodeId, leaseMs, maxBlockMs, poolSize, entities, autoMigrate }),
+  );
 }
 
 export function schemaAdmin(settings: Settings): SchemaAdmin {

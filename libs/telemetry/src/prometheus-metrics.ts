@@ -1,9 +1,9 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Backlogs, Metrics, RuntimeStatus } from '@a2a/runtime';
+import type { Backlogs, Metrics, ParkedGroup, RuntimeStatus } from '@a2a/runtime';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60];
 
-/** One node's metrics. No label holds anything that a caller chose. */
+/** One node's metrics. The only labels that users' code chooses are the names of parked steps, whose number is bounded. */
 export class PrometheusMetrics implements Metrics {
   readonly totals = { requests: 0, lagSeconds: 0, lagCount: 0 };
   private readonly registry = new Registry();
@@ -66,7 +66,7 @@ export class PrometheusMetrics implements Metrics {
   }
 
   /** There are no backlogs while PostgreSQL is down. */
-  render(status: RuntimeStatus, backlogs: Backlogs | undefined): Promise<string> {
+  render(status: RuntimeStatus, backlogs: Backlogs | undefined, parked: readonly ParkedGroup[] = []): Promise<string> {
     const now = new Registry();
     const gauge = (name: string, help: string, value: number | undefined): void => {
       if (value !== undefined) new Gauge({ name, help, registers: [now] }).set(value);
@@ -77,6 +77,10 @@ export class PrometheusMetrics implements Metrics {
     gauge('a2a_turns_running', 'On this node', status.turns);
     gauge('a2a_streams_open', 'On this node', status.streams);
     gauge('a2a_turns_queued', 'In the cluster', backlogs?.queuedTurns);
+    gauge('a2a_turns_parked', 'In the cluster', backlogs?.parkedTurns);
+    const labelNames = ['expected', 'asked'];
+    const byStep = new Gauge({ name: 'a2a_parked_steps', help: 'Parked turns, by step', labelNames, registers: [now] });
+    for (const { expected, asked = '', turns } of parked) byStep.set({ expected, asked }, turns);
     gauge('a2a_webhook_backlog', 'Push configs in the cluster that are owed events', backlogs?.waitingWebhooks);
     gauge('a2a_webhook_dead_letters', 'In the cluster', backlogs?.deadLetters);
     gauge('a2a_resident_memory_bytes', 'Of the process', process.memoryUsage.rss());

@@ -19,8 +19,9 @@ export function NodeBadge({ state }: Pick<NodeSummary, 'state'>): JSX.Element {
 }
 
 /** Where a task's turn is, if it has one. */
-export function Holder({ node, queued }: Pick<TaskSummary, 'node' | 'queued'>): JSX.Element {
-  return node ? <code>{node}</code> : <>{queued ? 'queued' : '–'}</>;
+export function Holder({ node, queued, parkedOn }: Pick<TaskSummary, 'node' | 'queued' | 'parkedOn'>): JSX.Element {
+  if (node) return <code>{node}</code>;
+  return parkedOn ? <Badge tone="warn">parked</Badge> : <>{queued ? 'queued' : '–'}</>;
 }
 
 export function Time({ at }: { at: string }): JSX.Element {

@@ -1,7 +1,7 @@
 import type { ArtifactUpdate, EventBodies, Message, Part, TaskEvent, TaskState, TaskStatus } from '@a2a/protocol';
 import type { WrittenEvents } from '@a2a/runtime';
 import type { Wire } from '../api.js';
-import { formatDuration, STATES, type Tone } from '../format.js';
+import { formatDivergence, formatDuration, STATES, type Tone } from '../format.js';
 
 const PREVIEW_CHARACTERS = 160;
 const APPENDED = 'Appended to';
@@ -136,8 +136,10 @@ class GrowingStory implements Story {
     });
   }
 
-  private release({ reason, node }: EventBodies['release']): void {
-    if (reason === 'handover') this.add({ kind: 'takeover', tone: 'warn', title: 'Handed the turn over' });
+  private release({ reason, node, divergence }: EventBodies['release']): void {
+    if (divergence)
+      this.add({ kind: 'takeover', tone: 'warn', title: 'Parked the turn', note: formatDivergence(divergence) });
+    else if (reason === 'handover') this.add({ kind: 'takeover', tone: 'warn', title: 'Handed the turn over' });
     else {
       const beside = { kind: 'takeover', node, tone: 'bad', title: 'Lost' } as const;
       this.add({ kind: 'takeover', tone: 'warn', title: 'Took over from', subject: node, beside });
@@ -145,13 +147,14 @@ class GrowingStory implements Story {
     this.runner = undefined;
   }
 
-  private step({ name, phase }: EventBodies['step']): void {
-    const [{ at }, startedAt] = [this.place, this.stepStarts.get(name)];
+  private step({ name, phase, op }: EventBodies['step']): void {
+    const key = op === undefined ? name : String(op);
+    const [{ at }, startedAt] = [this.place, this.stepStarts.get(key)];
     const tone = ({ started: 'plain', finished: 'good', failed: 'bad' } as const)[phase];
     const note = phase !== 'started' && at && startedAt ? formatDuration(at - startedAt) : undefined;
     this.add({ kind: 'step', tone, title: `Step ${phase}`, subject: name, note });
-    if (phase === 'started') this.stepStarts.set(name, at);
-    else this.stepStarts.delete(name);
+    if (phase === 'started') this.stepStarts.set(key, at);
+    else this.stepStarts.delete(key);
   }
 
   /** Updates with nothing but other updates between them share a row, which shows the end of their text. */

@@ -10,7 +10,7 @@ export interface TaskRecord extends Omit<Wire<TaskReply>, 'writes'> {
   readonly version: number;
   readonly story: Story;
   readonly artifacts: ArtifactsById;
-  /** Set if the log was pruned, which leaves the messages but not who did what. */
+  /** Set if the log was pruned, which leaves its messages but not who did what. The story is of what came later. */
   readonly history: readonly Message[] | undefined;
 }
 
@@ -19,11 +19,14 @@ export function recordAfter(before: TaskRecord | undefined, { writes, ...reply }
   const events = writes.flatMap((write) => write.events);
   const first = writes[0]?.first ?? version + 1;
   const isSnapshot = first > version + 1;
+  const snapshot = isSnapshot ? events.find(({ task }) => task)?.task : undefined;
   return {
     ...reply,
     version: first + events.length - 1,
-    story: isSnapshot ? NO_STORY : storyAfter(before?.story ?? NO_STORY, writes),
+    story: isSnapshot
+      ? storyAfter({ ...NO_STORY, turn: events[0]?.turn?.number ?? 0 }, writes.slice(1))
+      : storyAfter(before?.story ?? NO_STORY, writes),
     artifacts: artifactsAfter(before?.artifacts ?? new Map(), events),
-    history: isSnapshot ? (events[0]?.task?.history ?? []) : before?.history,
+    history: isSnapshot ? (snapshot?.history ?? []) : before?.history,
   };
 }

@@ -4,7 +4,7 @@ import type { TaskReply } from '@a2a/console';
 import type { Message } from '@a2a/protocol';
 import { every, useApi, type Wire } from '../api.js';
 import { Artifacts, Messages } from '../content/content.js';
-import { formatNumber, tenantName } from '../format.js';
+import { formatDivergence, formatNumber, tenantName } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
 import { focusView } from '../parts/focus.js';
 import { Facts, Holder, Name, StateBadge, Time } from '../parts/labels.js';
@@ -86,6 +86,12 @@ function TaskBody(record: TaskRecord): JSX.Element {
       <div class="panel padded">
         <Facts facts={facts} />
       </div>
+      {task.parkedOn && (
+        <p class="notice plain">
+          The turn is parked, because the agent's code no longer fits it: {formatDivergence(task.parkedOn)}. It goes on
+          once a node with the earlier code starts.
+        </p>
+      )}
       {task.hidden && (
         <p class="notice plain">
           No caller sees this task: {task.finished ? 'the agent replied directly' : 'the agent has emitted nothing yet'}
@@ -95,7 +101,8 @@ function TaskBody(record: TaskRecord): JSX.Element {
       <div class="split">
         <section class="stack">
           <h2>Timeline</h2>
-          {history ? <PrunedHistory history={history} /> : <Timeline {...record} />}
+          {history && <PrunedHistory history={history} />}
+          {(!history || record.story.rows.length > 0) && <Timeline {...record} />}
         </section>
         <section class="stack beside" aria-label="Artifacts" tabIndex={0}>
           <h2>Artifacts</h2>
@@ -111,7 +118,7 @@ function PrunedHistory({ history }: { history: readonly Message[] }): JSX.Elemen
   return (
     <>
       <p class="notice plain">
-        Its events are older than <code>A2A_LOG_RETENTION_MS</code>, and were pruned. Its messages remain.
+        Its events older than <code>A2A_LOG_RETENTION_MS</code> were pruned. Their messages remain.
       </p>
       <Messages messages={history} />
     </>

@@ -1,54 +1,61 @@
-import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
-import { forTypeOrm, MIGRATIONS } from './migrations.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DataSource, type QueryRunner } from 'typeorm';
+import { planOf } from './migration-plan.js';
+import { type Migration, MIGRATIONS } from './migrations.js';
+import { inspect, refuseNewerSchema, type SchemaStatus } from './schema-status.js';
 
 /** The key is "a2a" in ASCII. */
-const TAKE_LOCK = 'SELECT pg_advisory_xact_lock(6369889)';
-/** Every node queues behind a migration that waits for a table. This is longer than autovacuum takes to give way. */
-const LIMIT_WAITING = "SET LOCAL lock_timeout = '2s'";
+const TAKE_LOCK = 'SELECT pg_advisory_xact_lock(6369889);';
+/** Tried and not waited for: a statement that waits has a snapshot, and the holder's index build waits for snapshots. */
+const TRY_INDEX_LOCK = 'SELECT pg_try_advisory_xact_lock(6369890) AS "isTaken"';
+const INDEX_LOCK_POLL_MS = 200;
 const LOCK_NOT_AVAILABLE = '55P03';
-const OLDEST_SERVER = 15;
-
-export interface SchemaStatus {
-  readonly server: number;
-  readonly usesTls: boolean;
-  readonly applied: readonly string[];
-  readonly pending: readonly string[];
-  /** Applied by a later release than this one. */
-  readonly unknown: readonly string[];
-}
-
-interface Inspection extends SchemaStatus {
-  readonly hasSchema: boolean;
-  readonly hasMigrationsTable: boolean;
-}
 
 /** Changes nothing. */
 export function schemaStatus(url: string): Promise<SchemaStatus> {
-  return inTransaction(url, async (runner) => {
-    const { server, usesTls, applied, pending, unknown } = await inspect(runner);
+  return withSource(url, async (source) => {
+    const { server, usesTls, applied, pending, unknown } = await inTransaction(source, (runner) =>
+      inspect(runner, MIGRATIONS),
+    );
     return { server, usesTls, applied, pending, unknown };
   });
 }
 
-export function refuseNewerSchema({ unknown }: SchemaStatus): void {
-  if (unknown.length > 0)
-    throw new Error(`Its schema is too new for this release, which does not know ${unknown.join(', ')}`);
+/** Applies pending migrations, and gives their names. Nodes that start together take turns. */
+export function migrate(url: string, migrations = MIGRATIONS): Promise<readonly string[]> {
+  return withSource(url, async (source) => {
+    const { pending, hasIndexes } = await inTransaction(source, async (runner) => {
+      await runner.query(TAKE_LOCK);
+      const status = await inspect(runner, migrations);
+      refuseNewerSchema(status);
+      const plan = planOf(status, migrations);
+      for (const statement of plan.inTransaction) await runner.query(statement).catch(explainLockTimeout);
+      return { pending: status.pending, hasIndexes: plan.afterwards.length > 0 };
+    });
+    if (hasIndexes) while (!(await tryBuildingIndexes(source, migrations))) await sleep(INDEX_LOCK_POLL_MS);
+    return pending;
+  });
 }
 
-/** Applies pending migrations in one transaction, and gives their names. Nodes that start together take turns. */
-export function migrate(url: string): Promise<readonly string[]> {
-  return inTransaction(url, async (runner) => {
-    await runner.query(TAKE_LOCK);
-    const status = await inspect(runner);
+/** What `migrate` would do, as a script for an administrator to review and run. */
+export function migrationScript(url: string): Promise<string> {
+  return withSource(url, async (source) => {
+    const status = await inTransaction(source, (runner) => inspect(runner, MIGRATIONS));
     refuseNewerSchema(status);
-    if (status.pending.length === 0) return [];
-    // IF NOT EXISTS would still need the right to create schemas.
-    if (!status.hasSchema) await runner.query('CREATE SCHEMA a2a');
-    const executor = new MigrationExecutor(runner.dataSource, runner);
-    executor.transaction = 'none';
-    await runner.query(LIMIT_WAITING);
-    await executor.executePendingMigrations().catch(explainLockTimeout);
-    return status.pending;
+    const plan = planOf(status, MIGRATIONS);
+    return ['BEGIN;', TAKE_LOCK, ...plan.inTransaction, 'COMMIT;', ...plan.afterwards].join('\n\n');
+  });
+}
+
+/** One connection holds the lock in a transaction while another builds, so that none keeps state of its own. */
+function tryBuildingIndexes(source: DataSource, migrations: readonly Migration[]): Promise<boolean> {
+  return inTransaction(source, async (holder) => {
+    const [{ isTaken }] = (await holder.query(TRY_INDEX_LOCK)) as [{ isTaken: boolean }];
+    if (!isTaken) return false;
+    await holder.query('SET LOCAL idle_in_transaction_session_timeout = 0');
+    const status = await inTransaction(source, (runner) => inspect(runner, migrations));
+    for (const statement of planOf(status, migrations).afterwards) await source.query(statement);
+    return true;
   });
 }
 
@@ -59,58 +66,21 @@ function explainLockTimeout(error: unknown): never {
   );
 }
 
-/** What `migrate` would do, as a script for an administrator to review and run. */
-export function migrationScript(url: string): Promise<string> {
-  return inTransaction(url, async (runner) => {
-    const status = await inspect(runner);
-    refuseNewerSchema(status);
-    const table =
-      'CREATE TABLE a2a.migrations (id serial PRIMARY KEY, "timestamp" bigint NOT NULL, name varchar NOT NULL);';
-    const steps = MIGRATIONS.filter(({ name }) => status.pending.includes(name)).map(
-      ({ name, sql }) =>
-        `${sql}\nINSERT INTO a2a.migrations ("timestamp", name) VALUES (${name.slice(-13)}, '${name}');`,
-    );
-    const preparation = [
-      ...(status.hasSchema ? [] : ['CREATE SCHEMA a2a;']),
-      ...(status.hasMigrationsTable ? [] : [table]),
-    ];
-    return ['BEGIN;', `${TAKE_LOCK};`, `${LIMIT_WAITING};`, ...preparation, ...steps, 'COMMIT;'].join('\n\n');
-  });
+function inTransaction<T>(source: DataSource, work: (runner: QueryRunner) => Promise<T>): Promise<T> {
+  return source.transaction('READ COMMITTED', ({ queryRunner }) => work(queryRunner as QueryRunner));
 }
 
-async function inTransaction<T>(url: string, work: (runner: QueryRunner) => Promise<T>): Promise<T> {
-  const migrations = MIGRATIONS.map(forTypeOrm);
+async function withSource<T>(url: string, use: (source: DataSource) => Promise<T>): Promise<T> {
+  // The default logger prints a failure to standard output, which is for JSON.
   const source = await new DataSource({
     type: 'postgres',
     url,
-    schema: 'a2a',
-    migrations,
-    // The default logger prints a failure to standard output, which is for JSON.
     logger: 'debug',
     connectTimeoutMS: 10_000,
   }).initialize();
   try {
-    return await source.transaction('READ COMMITTED', ({ queryRunner }) => work(queryRunner as QueryRunner));
+    return await use(source);
   } finally {
     await source.destroy();
   }
-}
-
-async function inspect(runner: QueryRunner): Promise<Inspection> {
-  const [{ encoding, ...facts }] = (await runner.query(
-    `SELECT current_setting('server_encoding') AS encoding, current_setting('server_version_num')::int / 10000 AS server,
-      EXISTS (SELECT FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl) AS "usesTls",
-      to_regnamespace('a2a') IS NOT NULL AS "hasSchema",
-      EXISTS (SELECT FROM pg_tables WHERE schemaname = 'a2a' AND tablename = 'migrations') AS "hasMigrationsTable"`,
-  )) as [Omit<Inspection, 'applied' | 'pending' | 'unknown'> & { encoding: string }];
-  if (encoding !== 'UTF8') throw new Error(`Its encoding is ${encoding}, and it must be UTF8`);
-  if (facts.server < OLDEST_SERVER)
-    throw new Error(`It is PostgreSQL ${facts.server}, and must be ${OLDEST_SERVER} or later`);
-  const rows = facts.hasMigrationsTable
-    ? ((await runner.query('SELECT name FROM a2a.migrations ORDER BY id')) as { name: string }[])
-    : [];
-  const applied = rows.map(({ name }) => name);
-  const known = MIGRATIONS.map(({ name }) => name);
-  const pending = known.filter((name) => !applied.includes(name));
-  return { ...facts, applied, pending, unknown: applied.filter((name) => !known.includes(name)) };
 }

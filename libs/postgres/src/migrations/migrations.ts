@@ -1,27 +1,44 @@
-import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { readSql } from '../statements.js';
 
-export interface Migration {
-  /** TypeORM orders migrations by the timestamp that ends their name. */
+/**
+ * What the nodes of earlier releases can do once a migration has run.
+ * - `restart`, the default: all that they could before.
+ * - `run`: those that are up carry on, but none starts.
+ * - `nothing`: it is not applied until every node has stopped.
+ */
+export type OlderNodes = 'restart' | 'run' | 'nothing';
+
+interface Named {
+  /** It ends in a timestamp. */
   readonly name: string;
+  readonly olderNodes?: OlderNodes;
+}
+
+export interface SchemaChange extends Named {
   readonly sql: string;
 }
 
-export const MIGRATIONS: readonly Migration[] = [
-  { name: 'FirstSchema1798675200000', sql: readSql('migrations/first-schema') },
-  { name: 'Console1798761600000', sql: readSql('migrations/console') },
-];
-
-export function forTypeOrm({ name, sql }: Migration): new () => MigrationInterface {
-  return class implements MigrationInterface {
-    readonly name = name;
-
-    async up(runner: QueryRunner): Promise<void> {
-      await runner.query(sql);
-    }
-
-    down(): Promise<void> {
-      return Promise.reject(new Error('Migrations only go forward: restore a backup to go back'));
-    }
-  };
+/** Built after the schema changes have committed, without blocking writes. Nothing may depend on them but speed. */
+export interface IndexBuild extends Named {
+  /** From an index's name to what follows ON. */
+  readonly indexes: Readonly<Record<string, string>>;
 }
+
+export type Migration = SchemaChange | IndexBuild;
+
+export const MIGRATIONS: readonly Migration[] = [
+  { name: 'FirstSchema1798675200000', olderNodes: 'run', sql: readSql('migrations/first-schema') },
+  { name: 'Console1798761600000', olderNodes: 'run', sql: readSql('migrations/console') },
+  { name: 'Journal1798848000000', sql: readSql('migrations/journal') },
+  {
+    name: 'ClaimIndexes1798848000001',
+    indexes: {
+      tasks_ready: `a2a.tasks (tenant, duty_since) WHERE duty = 'turn' AND lease IS NULL`,
+      tasks_by_lease: `a2a.tasks (lease) WHERE lease IS NOT NULL`,
+      tasks_by_wake_time: `a2a.tasks (tenant, wake_at) WHERE duty = 'wait'`,
+      tasks_suspected: `a2a.tasks (losses) WHERE duty = 'wait' AND losses >= 2`,
+      tasks_parked: `a2a.tasks (leased_at) WHERE parked_since IS NOT NULL`,
+      tasks_to_clean_up: `a2a.tasks (tenant) WHERE duty = 'cleanup'`,
+    },
+  },
+];

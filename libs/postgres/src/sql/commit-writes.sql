@@ -1,20 +1,16 @@
 -- Commits the writes of many tasks in one statement, so a node that freezes or is cut off holds no lock.
 -- A write whose terms do not hold is left out, and the others commit.
 -- Every node locks tasks in order of id and then receipts in order of digest, so batches cannot deadlock.
+-- The columns of a write, and the parameters from $2 on, come from the table in write-columns.ts.
 WITH write AS (
-  SELECT *
-  FROM unnest(
-    $1::uuid[], $2::uuid[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::int[],
-    $10::text[], $11::bool[], $12::text[], $13::timestamptz[], $14::bool[], $15::text[], $16::text[], $17::text[],
-    $18::text[], $19::bytea[], $20::text[], $21::text[], $22::text[], $23::text[]
-  ) AS w (
-    id, task_id, expected_version, expected_lease, tenant, owner, context_id, lines, count,
-    notes, artifacts_only, state, status_at, hidden, duty, lease, receipt,
-    push_id, push_sealed, push_caller, push_caller_key, push_receiver, traceparent
-  )
+  SELECT * FROM /* columns */
 ),
 locked AS (
-  SELECT id, version, finished, lease FROM a2a.tasks WHERE id = ANY ($2::uuid[]) ORDER BY id FOR NO KEY UPDATE
+  SELECT id, version, finished, lease
+  FROM a2a.tasks
+  WHERE id = ANY (/* task_id */)
+  ORDER BY id
+  FOR NO KEY UPDATE
 ),
 allowed AS (
   SELECT w.*, coalesce(t.version, 0) + w.count AS version, octet_length(w.lines) AS bytes
@@ -43,10 +39,11 @@ accepted AS (
 created AS (
   INSERT INTO a2a.tasks (
     id, tenant, owner, context_id, version, state, status_at, hidden, duty, duty_since, lease,
-    bytes, message_bytes, push_config_ids, push_due, traceparent
+    bytes, message_bytes, push_config_ids, push_due, traceparent, leased_at, journal_format
   )
   SELECT task_id, tenant, owner, context_id, version, state, status_at, coalesce(hidden, false), duty, now(), lease,
-    bytes, bytes, array_remove(ARRAY[push_id], NULL), push_id IS NOT NULL, coalesce(traceparent, '')
+    size, bytes, array_remove(ARRAY[push_id], NULL), push_id IS NOT NULL, coalesce(traceparent, ''), now(),
+    coalesce(journal_format, 1)
   FROM accepted
   WHERE owner IS NOT NULL
   ON CONFLICT (id) DO NOTHING
@@ -60,10 +57,17 @@ updated AS (
     hidden = coalesce(w.hidden, t.hidden),
     duty = nullif(coalesce(w.duty, t.duty), 'none'),
     duty_since = CASE WHEN t.duty IS NULL THEN now() ELSE t.duty_since END,
-    lease = CASE WHEN w.duty IN ('turn', 'none') THEN w.lease ELSE t.lease END,
+    lease = CASE WHEN w.duty <> 'cleanup' THEN w.lease ELSE t.lease END,
+    leased_at = CASE WHEN w.lease IS NULL THEN t.leased_at ELSE now() END,
+    wake_at = now() + w.wake_in,
+    journal_format = coalesce(w.journal_format, t.journal_format),
+    losses = CASE WHEN w.strikes IS NULL THEN t.losses ELSE 0 END,
+    strikes = coalesce(w.strikes, t.strikes),
+    parked_on = nullif(coalesce(w.parked_on, t.parked_on), ''),
+    parked_since = CASE WHEN coalesce(w.parked_on, t.parked_on) <> '' THEN coalesce(t.parked_since, now()) END,
     traceparent = coalesce(w.traceparent, t.traceparent),
-    bytes = t.bytes + w.bytes,
-    message_bytes = t.message_bytes + CASE WHEN w.artifacts_only THEN 0 ELSE w.bytes END,
+    bytes = least(t.bytes, 1000000000) + w.size,
+    message_bytes = least(t.message_bytes, 1000000000) + CASE WHEN w.artifacts_only THEN 0 ELSE w.bytes END,
     push_config_ids = array_remove(t.push_config_ids, w.push_id) || array_remove(ARRAY[w.push_id], NULL),
     push_due = w.push_id IS NOT NULL OR t.push_config_ids <> '{}'
   FROM accepted w
@@ -75,11 +79,11 @@ written AS (
 ),
 logged AS (
   INSERT INTO a2a.task_events (task_id, first, last, write_id, artifacts_only, lines, notes, written_by, written_at)
-  SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes, $24::text, statement_timestamp()
+  SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes, $1::text, statement_timestamp()
   FROM written
 ),
--- A context that the caller named was claimed before, so this never waits for another node.
-claimed AS (
+-- A context that the caller named was reserved before, so this never waits for another node.
+reserved AS (
   INSERT INTO a2a.contexts (tenant, id, owner)
   SELECT tenant, context_id, owner FROM written WHERE owner IS NOT NULL
   ON CONFLICT DO NOTHING

@@ -22,6 +22,17 @@ export interface StepInfo {
   readonly idempotencyKey: string;
 }
 
+/** What JSON gives back for a `T`. */
+export type Stored<T> = 0 extends 1 & T
+  ? T
+  : T extends { toJSON(): infer Json }
+    ? Stored<Json>
+    : T extends (...values: never[]) => unknown
+      ? undefined
+      : T extends object
+        ? { [Key in keyof T]: Stored<T[Key]> }
+        : T;
+
 /** What `onCancel` knows: the canceled task, and the message and caller of its last turn. */
 export interface CancelContext {
   readonly message: Message;
@@ -50,8 +61,10 @@ export interface TurnContext extends CancelContext {
   readonly fail: (content?: Content) => Promise<void>;
   readonly reject: (content?: Content) => Promise<void>;
   readonly reply: (content: Content) => Promise<void>;
-  readonly step: <T>(name: string, work: (step: StepInfo) => Awaitable<T>) => Promise<T>;
-  readonly transaction: <T>(name: string, work: (manager: EntityManager) => Awaitable<T>) => Promise<T>;
+  readonly step: <T>(name: string, work: (step: StepInfo) => Awaitable<T>) => Promise<Stored<T>>;
+  readonly transaction: <T>(name: string, work: (manager: EntityManager) => Awaitable<T>) => Promise<Stored<T>>;
+  /** False in a turn whose earlier run had passed this point without it. It guards a deliberate change of steps. */
+  readonly changed: (name: string) => boolean;
 }
 
 export type CardInput = AgentCard & { name: string; description: string; version: string };
@@ -70,7 +83,7 @@ export interface AgentExecutor {
   onCancel?(ctx: CancelContext): Awaitable<unknown>;
 }
 
-export type AbortCause = 'canceled' | 'deadline' | 'moved' | 'handover' | 'shutdown' | 'fault';
+export type AbortCause = 'canceled' | 'deadline' | 'moved' | 'handover' | 'shutdown' | 'fault' | 'waiting';
 
 export class TurnAborted extends Error {
   // The name that fetch and Node's own APIs give to an abort.

@@ -1,8 +1,7 @@
-import { TaskProjection } from '@a2a/protocol';
+import type { TaskLoader } from '../log/task-loader.js';
 import type { DutyStore } from '../ports/duty-store.js';
 import type { Logger } from '../ports/logger.js';
-import type { RetentionStore } from '../ports/retention-store.js';
-import type { TaskStore } from '../ports/task-store.js';
+import type { Prunable, RetentionStore, Snapshot } from '../ports/retention-store.js';
 import type { RuntimeSettings } from '../settings.js';
 import { Repeater } from '../timing/repeater.js';
 
@@ -11,16 +10,21 @@ const IDLE_MS = 60_000;
 const BUSY_MS = 20;
 const BATCH_BYTES = 4 * 1024 * 1024;
 
-export interface HousekeeperServices extends Pick<RuntimeSettings, 'nodeId' | 'logRetentionMs' | 'taskRetentionMs'> {
-  readonly store: TaskStore;
-  readonly duties: DutyStore;
+export interface HousekeeperServices {
+  readonly settings: Pick<RuntimeSettings, 'nodeId' | 'logRetentionMs' | 'taskRetentionMs'>;
+  readonly loader: TaskLoader;
+  readonly duties: Pick<DutyStore, 'forgetExpired'>;
   readonly retention: RetentionStore;
   readonly log: Logger;
 }
 
 /** Forgets old receipts, prunes old logs and deletes old tasks, a small batch at a time. */
-export function housekeeper(services: HousekeeperServices): Repeater {
-  const { duties, retention, nodeId, logRetentionMs, taskRetentionMs } = services;
+export function housekeeper({ settings, loader, duties, retention, log }: HousekeeperServices): Repeater {
+  const { nodeId, logRetentionMs, taskRetentionMs } = settings;
+  const prune = async (found: readonly Prunable[], save: (snapshots: Snapshot[]) => Promise<void>): Promise<number> => {
+    if (found.length > 0) await save(await snapshotsOf(found, loader));
+    return found.length;
+  };
   let isBusy = false;
   const keepHouse = async (): Promise<void> => {
     isBusy = false;
@@ -28,25 +32,22 @@ export function housekeeper(services: HousekeeperServices): Repeater {
     const done = [
       await duties.forgetExpired(),
       await retention.deleteFinished(taskRetentionMs),
-      await pruneLogs(services),
+      await prune(await retention.findUnpruned(logRetentionMs), retention.prune.bind(retention)),
+      await prune(await retention.findOldCheckpoints(logRetentionMs), retention.pruneBehind.bind(retention)),
     ];
     isBusy = done.some(Boolean);
   };
   const idleMs = Math.min(IDLE_MS, logRetentionMs, taskRetentionMs ?? Infinity);
-  return new Repeater(keepHouse, () => (isBusy ? BUSY_MS : idleMs), services.log);
+  return new Repeater(keepHouse, () => (isBusy ? BUSY_MS : idleMs), log);
 }
 
-async function pruneLogs({ store, retention, logRetentionMs }: HousekeeperServices): Promise<number> {
+async function snapshotsOf(found: readonly Prunable[], loader: TaskLoader): Promise<Snapshot[]> {
   let bytes = 0;
-  const heads = (await retention.findUnpruned(logRetentionMs)).filter(
-    (head, index) => (bytes += head.bytes) <= BATCH_BYTES || index === 0,
-  );
-  if (heads.length === 0) return 0;
-  const snapshots = Array.from(await store.readLogs(heads, true), ([taskId, log]) => ({
+  const batch = found.filter((prunable, index) => (bytes += prunable.bytes) <= BATCH_BYTES || index === 0);
+  return Array.from(await loader.loadAll(batch, 'task'), ([taskId, task]) => ({
     taskId,
-    version: log.at(-1)?.number ?? 0,
-    json: JSON.stringify({ task: TaskProjection.of(log).view({ historyLength: Infinity }) }),
+    version: task.version,
+    turn: task.turnNumber,
+    json: JSON.stringify({ task: task.view({ historyLength: Infinity }) }),
   }));
-  await retention.prune(snapshots);
-  return snapshots.length;
 }

@@ -3,6 +3,10 @@ import type { DutyStore, NodeReport } from '../ports/duty-store.js';
 import type { Logger } from '../ports/logger.js';
 import { Repeater } from '../timing/repeater.js';
 
+export function renewalMs(leaseMs: number): number {
+  return Math.min(leaseMs / 10, 1000);
+}
+
 /** One lease covers all of a node's turns. Renewing it is also how the node knows that it reaches PostgreSQL. */
 export class Lease {
   isCurrent = false;
@@ -17,7 +21,7 @@ export class Lease {
   ) {
     this.renewer = new Repeater(
       () => this.renew(),
-      () => Math.min(leaseMs / 10, 1000),
+      () => renewalMs(leaseMs),
       log,
     );
   }

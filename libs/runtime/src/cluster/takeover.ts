@@ -1,58 +1,83 @@
 import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { GroupCommit } from '../log/group-commit.js';
 import { failureEntry, type LogEntry, releaseEntry } from '../log/log-entry.js';
-import type { Claim } from '../ports/duty-store.js';
-import type { Metrics } from '../ports/metrics.js';
-import type { HostServices, TurnHost } from '../turns/turn-host.js';
-import { TurnPlan, withNotes } from '../turns/turn-plan.js';
+import type { TaskLoader } from '../log/task-loader.js';
+import type { Claim, DutyStore, Orphan } from '../ports/duty-store.js';
+import type { Telemetry } from '../ports/metrics.js';
+import type { RuntimeSettings } from '../settings.js';
+import type { TurnHost } from '../turns/turn-host.js';
 
-export interface TakeoverServices extends HostServices {
+const NOT_RESUMABLE = 'The node that ran this task was lost. Its work was not repeated, and may be partly done.';
+
+export interface TakeoverServices extends Telemetry {
+  readonly settings: Pick<RuntimeSettings, 'nodeId' | 'maxAttempts'>;
   readonly host: TurnHost;
-  readonly maxAttempts: number;
-  readonly metrics: Metrics;
+  readonly loader: TaskLoader;
+  readonly commits: GroupCommit;
+  readonly duties: DutyStore;
 }
 
-/** Does what is owed to a task that this node has claimed: runs its turn, queues it, fails it or cleans up. */
-export async function takeOver(claim: Claim, agent: HostedAgent, services: TakeoverServices): Promise<void> {
-  if (claim.duty === 'turn') return takeOverTurn(claim, agent, services);
-  const { taskId, cleanupAttempts } = claim;
-  if (cleanupAttempts <= services.maxAttempts) {
-    void services.host.cleanUp(taskId, agent);
-    return;
-  }
-  services.log.error({ taskId }, `onCancel is given up: ${services.maxAttempts} nodes were lost while running it`);
-  await services.duties.finishCleanup(taskId);
-}
+/** Does what is owed to a task that this node has claimed. */
+export class Takeover {
+  constructor(private readonly services: TakeoverServices) {}
 
-async function takeOverTurn({ taskId, version }: Claim, agent: HostedAgent, services: TakeoverServices): Promise<void> {
-  const { store, commits, host, nodeId, maxAttempts } = services;
-  const log = withNotes(await store.readWithNotes(taskId));
-  const plan = new TurnPlan(log);
-  // Someone has written since the claim. If the turn is still owed, it is claimed again.
-  if (plan.version !== version) return;
-
-  const lost = plan.openRun;
-  const released: LogEntry[] = lost ? [releaseEntry('lost', lost.node)] : [];
-  const attempt = plan.attempt + released.length;
-  const terms = { expectedVersion: version, expectedLease: nodeId };
-  const refusal = whyNotAgain(plan, agent, attempt, maxAttempts);
-  if (lost) {
-    services.log.warn({ taskId, lostNode: lost.node, runsAgain: !refusal }, 'Taking over the turn of a lost node');
-    services.metrics.takeover(refusal ? 'failed' : 'resumed');
+  /** Runs the turn, queues it or fails it. `endTrial` is called once its run proves harmless, or if there is none. */
+  async turn(claim: Claim, agent: HostedAgent, endTrial?: () => void): Promise<void> {
+    const { loader, commits, host, settings } = this.services;
+    const { taskId, contextId, version, parkedForMs } = claim;
+    let isRunning = false;
+    try {
+      const task = await loader.load(taskId, 'turn');
+      // Someone has written since the claim. If the turn is still owed, it is claimed again.
+      if (task.version !== version) return;
+      const { runs, attempt } = task.turn;
+      const isRefused = runs.startedAt !== undefined && (!agent.resumable || runs.open?.resumable === false);
+      const released = runs.open ? [this.lost(taskId, runs.open.node, !isRefused)] : [];
+      const terms = { expectedVersion: version, expectedLease: settings.nodeId };
+      if (isRefused) {
+        await commits.append(taskId, {
+          ...terms,
+          entries: [...released, failureEntry({ taskId, contextId }, NOT_RESUMABLE)],
+        });
+      } else if (host.room > 0) {
+        const run = { agent, hidden: false, parkedForMs: parkedForMs ?? undefined, onAdvance: endTrial };
+        const draft = { ...terms, entries: released };
+        isRunning = await host.start({ taskId, task, draft, attempt: attempt + released.length, run, onEnd: endTrial });
+      } else {
+        const entries = runs.open ? released : [releaseEntry('handover', settings.nodeId)];
+        await commits.append(taskId, { ...terms, entries });
+      }
+    } finally {
+      if (!isRunning) endTrial?.();
+    }
   }
 
-  if (refusal) {
-    await commits.append(taskId, { ...terms, entries: [...released, failureEntry(plan.ids, refusal)] });
-  } else if (host.room > 0) {
-    await host.start({ taskId, agent, log, attempt, hidden: false, draft: { ...terms, entries: released } });
-  } else {
-    await commits.append(taskId, { ...terms, entries: lost ? released : [releaseEntry('handover', nodeId)] });
+  /** Without reading its log, which may be what kills its readers. */
+  async giveUp({ taskId, contextId, lostNode, strikes }: Orphan): Promise<void> {
+    const { commits, settings } = this.services;
+    const failure = failureEntry(
+      { taskId, contextId },
+      `The node that ran this task was lost on each of ${strikes} attempts.`,
+    );
+    await commits.append(taskId, {
+      expectedLease: settings.nodeId,
+      entries: [this.lost(taskId, lostNode, false), failure],
+    });
   }
-}
 
-function whyNotAgain(plan: TurnPlan, agent: HostedAgent, attempt: number, maxAttempts: number): string | undefined {
-  if (!plan.hasRun) return undefined;
-  if (!agent.resumable || plan.openRun?.resumable === false) {
-    return 'The node that ran this task was lost. Its work was not repeated, and may be partly done.';
+  async cleanup({ taskId, cleanupAttempts }: Claim, agent: HostedAgent): Promise<void> {
+    const { host, duties, settings, log } = this.services;
+    if (cleanupAttempts <= settings.maxAttempts) {
+      void host.cleanUp(taskId, agent);
+      return;
+    }
+    log.error({ taskId }, `onCancel is given up: ${settings.maxAttempts} nodes were lost while running it`);
+    await duties.finishCleanup(taskId);
   }
-  return attempt > maxAttempts ? `The node that ran this task was lost on each of ${attempt - 1} attempts.` : undefined;
+
+  private lost(taskId: string, lostNode: string, runsAgain: boolean): LogEntry {
+    this.services.log.warn({ taskId, lostNode, runsAgain }, 'Taking over the turn of a lost node');
+    this.services.metrics.takeover(runsAgain ? 'resumed' : 'failed');
+    return releaseEntry('lost', lostNode);
+  }
 }

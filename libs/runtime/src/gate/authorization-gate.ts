@@ -59,7 +59,7 @@ export class AuthorizationGate {
 
   constructor(
     private readonly provider: TaskAuthorizationProvider | undefined,
-    private readonly store: Pick<TaskStore, 'findHeads' | 'claimContext'>,
+    private readonly store: Pick<TaskStore, 'findHeads' | 'reserveContext'>,
     private readonly timeoutMs: number,
     private readonly telemetry: Telemetry,
   ) {}
@@ -95,7 +95,7 @@ export class AuthorizationGate {
   /** Agents key their memory by context, so a context is its first user's. */
   private async enterContext(id: string, access: Access): Promise<void> {
     const { caller, tenant, operation } = access;
-    const owner = await this.store.claimContext(tenant, id, caller.id);
+    const owner = await this.store.reserveContext(tenant, id, caller.id);
     if (owner === caller.id) return;
     const answer = await this.ask(access, (provider) =>
       provider.checkContext?.(caller, { id, tenant, owner }, operation),

@@ -3,7 +3,7 @@ import { type Caller, callerKey } from '../ports/authorization.js';
 import type { RuntimeSettings } from '../settings.js';
 
 type Limits = Pick<RuntimeSettings, 'maxRequestsPerCaller' | 'maxStreamsPerCaller' | 'maxStreams'>;
-type Release = () => void;
+type Close = () => void;
 
 /** Counts what each caller has open on this node. */
 export class CallerLimits {
@@ -13,23 +13,23 @@ export class CallerLimits {
 
   constructor(private readonly limits: Limits) {}
 
-  openRequest(caller: Caller): Release {
+  openRequest(caller: Caller): Close {
     return take(this.requests, caller, this.limits.maxRequestsPerCaller, 'requests (A2A_MAX_REQUESTS_PER_CALLER)');
   }
 
-  openStream(caller: Caller): Release {
+  openStream(caller: Caller): Close {
     const { maxStreams, maxStreamsPerCaller } = this.limits;
     if (this.allStreams >= maxStreams) throw unavailable(`This node has ${maxStreams} open streams (A2A_MAX_STREAMS)`);
-    const release = take(this.streams, caller, maxStreamsPerCaller, 'streams (A2A_MAX_STREAMS_PER_CALLER)');
+    const close = take(this.streams, caller, maxStreamsPerCaller, 'streams (A2A_MAX_STREAMS_PER_CALLER)');
     this.allStreams++;
     return () => {
       this.allStreams--;
-      release();
+      close();
     };
   }
 }
 
-function take(counts: Map<string, number>, caller: Caller, limit: number, what: string): Release {
+function take(counts: Map<string, number>, caller: Caller, limit: number, what: string): Close {
   const key = callerKey(caller);
   const open = counts.get(key) ?? 0;
   if (open >= limit) throw new A2aError('LIMIT_EXCEEDED', `The caller already has ${limit} open ${what}`);

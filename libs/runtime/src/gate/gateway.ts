@@ -116,28 +116,28 @@ export class Gateway {
       operation: incoming.operation,
       traceId: observed.span.traceId,
     });
-    const releaseRequest = limits.openRequest(known.caller);
-    let releaseStream: (() => void) | undefined;
+    const closeRequest = limits.openRequest(known.caller);
+    let closeStream: (() => void) | undefined;
     try {
       const decoded = await incoming.decode();
       const { operation, params, version } = decoded;
       observed.operation = operation;
       const request = validateRequest(operation, params);
-      if (isStreaming(operation)) releaseStream = limits.openStream(known.caller);
+      if (isStreaming(operation)) closeStream = limits.openStream(known.caller);
       const { reply, extensions } = await this.#dispatch(operation, request, known, incoming, {
         span: observed.span,
         version,
       });
       return {
-        reply: 'stream' in reply ? { stream: followedBy(reply.stream, releaseStream) } : reply,
+        reply: 'stream' in reply ? { stream: followedBy(reply.stream, closeStream) } : reply,
         extensions,
         decoded,
       };
     } catch (error) {
-      releaseStream?.();
+      closeStream?.();
       throw error;
     } finally {
-      releaseRequest();
+      closeRequest();
     }
   }
 
@@ -190,10 +190,10 @@ function isStreaming(operation: TaskOperation): boolean {
   return methodOf(operation).methodKind !== 'unary';
 }
 
-async function* followedBy(stream: EventStream, release: (() => void) | undefined): EventStream {
+async function* followedBy(stream: EventStream, close: (() => void) | undefined): EventStream {
   try {
     yield* stream;
   } finally {
-    release?.();
+    close?.();
   }
 }

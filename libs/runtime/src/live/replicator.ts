@@ -1,5 +1,5 @@
 import type { LogEvent } from '@a2a/protocol';
-import type { EventBus, EventRun } from '../ports/event-bus.js';
+import type { EventBus, EventSpan } from '../ports/event-bus.js';
 import type { Telemetry } from '../ports/metrics.js';
 import type { TaskStore } from '../ports/task-store.js';
 import { Repeater } from '../timing/repeater.js';
@@ -42,7 +42,7 @@ export class Replicator {
     this.poller.start();
     this.bus?.start({
       isWatching: (taskId) => this.feeds.has(taskId),
-      receive: (run) => this.feeds.get(run.taskId)?.accept(run),
+      receive: (span) => this.feeds.get(span.taskId)?.accept(span),
       lagged: (seconds) => this.telemetry.metrics.replicationLag(seconds),
       availabilityChanged: (available) => {
         this.busIsUp = available;
@@ -56,10 +56,10 @@ export class Replicator {
     await Promise.all([this.poller.stop(), this.bus?.stop()]);
   }
 
-  announce(run: EventRun, events: readonly LogEvent[]): void {
-    this.feeds.get(run.taskId)?.accept(run, events);
+  announce(span: EventSpan, events: readonly LogEvent[]): void {
+    this.feeds.get(span.taskId)?.accept(span, events);
     // No other node can be waiting for a task's first row.
-    if (run.first > 1) this.bus?.publish(run);
+    if (span.first > 1) this.bus?.publish(span);
   }
 
   watch(taskId: string, watcher: Watcher): Watch {

@@ -1,5 +1,5 @@
 import { LogEvent } from '@a2a/protocol';
-import type { EventRun } from '../ports/event-bus.js';
+import type { EventSpan } from '../ports/event-bus.js';
 import type { Logger } from '../ports/logger.js';
 import type { TaskStore } from '../ports/task-store.js';
 import { untilStoreAnswers } from '../timing/retry.js';
@@ -37,7 +37,7 @@ export class TaskFeed {
     if (this.stale) void this.catchUp();
   }
 
-  accept({ first, last, lines }: EventRun, local?: readonly LogEvent[]): void {
+  accept({ first, last, lines }: EventSpan, local?: readonly LogEvent[]): void {
     if (this.version !== undefined && last <= this.version) return;
     if (this.version === undefined || first > this.version + 1 || lines === undefined) void this.catchUp();
     else this.passOn(local ?? LogEvent.fromLines(first, lines), local ? 'local' : 'kafka');

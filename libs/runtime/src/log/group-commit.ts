@@ -1,10 +1,10 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
 import { LogEvent } from '@a2a/protocol';
-import type { EventRun } from '../ports/event-bus.js';
+import type { EventSpan } from '../ports/event-bus.js';
 import type { Metrics } from '../ports/metrics.js';
 import { type CommittedWrites, StoreUnavailable, type TaskStore } from '../ports/task-store.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
-import { type Draft, seal, type SealedWrite } from './sealed-write.js';
+import { type Draft, prepare, type PreparedWrite } from './draft.js';
 
 const MAX_BATCH_WRITES = 500;
 const MAX_BATCH_CHARACTERS = 4 * 1024 * 1024;
@@ -23,7 +23,7 @@ interface Waiting {
 }
 
 interface Batched extends Waiting {
-  readonly write: SealedWrite;
+  readonly write: PreparedWrite;
 }
 
 /**
@@ -37,7 +37,7 @@ export class GroupCommit {
 
   constructor(
     private readonly store: Pick<TaskStore, 'commit' | 'findCommitted'>,
-    private readonly announce: (run: EventRun, events: readonly LogEvent[]) => void,
+    private readonly announce: (span: EventSpan, events: readonly LogEvent[]) => void,
     private readonly metrics: Pick<Metrics, 'commit'>,
   ) {}
 
@@ -55,9 +55,9 @@ export class GroupCommit {
   async appendWith(
     taskId: string,
     draft: Draft,
-    commit: (write: SealedWrite) => Promise<CommittedWrites>,
+    commit: (write: PreparedWrite) => Promise<CommittedWrites>,
   ): Promise<Appended> {
-    const write = seal(taskId, draft);
+    const write = prepare(taskId, draft);
     const committed = await commit(write).catch(async (error: unknown) => {
       if (!(error instanceof StoreUnavailable && error.inDoubt)) throw error;
       const found = await untilStoreAnswers(
@@ -98,7 +98,7 @@ export class GroupCommit {
       const isFull = batch.length === MAX_BATCH_WRITES || characters >= MAX_BATCH_CHARACTERS;
       if (isFull || taken.has(taskId) || taken.has(receipt)) return true;
       taken.add(taskId).add(receipt);
-      const write = seal(taskId, next.draft());
+      const write = prepare(taskId, next.draft());
       characters += write.lines.length + (write.notes?.length ?? 0);
       batch.push({ write, ...next });
       return false;
@@ -157,7 +157,7 @@ export class GroupCommit {
     });
   }
 
-  private conclude({ id, taskId, entries, lines }: SealedWrite, committed: CommittedWrites): Appended {
+  private conclude({ id, taskId, entries, lines }: PreparedWrite, committed: CommittedWrites): Appended {
     const last = committed.get(id);
     if (last === undefined) return undefined;
     const first = last - entries.length + 1;

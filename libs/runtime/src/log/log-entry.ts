@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { JsonObject, JsonValue } from '@bufbuild/protobuf';
+import type { JsonObject } from '@bufbuild/protobuf';
 import {
+  type Divergence,
   type EventBodies,
   isInterrupted,
   isTerminal,
@@ -9,40 +10,18 @@ import {
   type TaskEvent,
   type TaskState,
 } from '@a2a/protocol';
-import type { Caller } from '../ports/authorization.js';
 import type { Duty, HeadChange } from '../ports/task-store.js';
-import type { TraceHeaders } from '../tracing.js';
-
-/** What a turn needs besides its message, kept so that any node can run it. */
-export interface TurnInput {
-  readonly caller: Caller;
-  readonly extensions: readonly string[];
-  readonly trace: TraceHeaders;
-  readonly metadata?: JsonObject | undefined;
-}
-
-export interface StepOutcome {
-  readonly value?: JsonValue;
-  readonly failure?: { readonly name: string; readonly message: string } & JsonObject;
-}
-
-/** Stored beside an event, for running its turn again. */
-export interface Note {
-  readonly input?: TurnInput;
-  readonly outcome?: StepOutcome;
-  /** The step that made this emit. */
-  readonly step?: string;
-  /** Which of the emits outside steps this is, from 1. */
-  readonly position?: number;
-  /** The update only takes back what a cut-off step wrote. */
-  readonly undo?: true;
-}
+import { contentSize } from './content-size.js';
+import { JOURNAL_FORMAT, type Note } from './note.js';
 
 /** An event on its way to the log. */
 export interface LogEntry {
   readonly value: TaskEvent;
   readonly json: string;
-  readonly note: string | undefined;
+  readonly note: Note | undefined;
+  readonly noteJson: string | undefined;
+  /** Towards the task's limit. */
+  readonly size: number;
   readonly change: HeadChange | undefined;
 }
 
@@ -54,7 +33,9 @@ export interface TaskIds {
 export const QUEUED: Duty = { kind: 'turn', lease: undefined };
 
 export function entry(value: TaskEvent, change?: HeadChange, note?: Note): LogEntry {
-  return { value, json: JSON.stringify(value), note: note && JSON.stringify(note), change };
+  const json = JSON.stringify(value);
+  const noteJson = note && JSON.stringify(note);
+  return { value, json, note, noteJson, size: contentSize(value, json, note, noteJson), change };
 }
 
 export function now(): string {
@@ -98,10 +79,20 @@ export function failureEntry(ids: TaskIds, text: string): LogEntry {
   return statusEntry(ids, 'TASK_STATE_FAILED', { message: agentMessage([{ text }]) });
 }
 
-export function runEntry(run: Omit<EventBodies['run'], 'at'>, hidden: boolean): LogEntry {
-  return entry({ run: { at: now(), ...run } }, { duty: { kind: 'turn', lease: run.node }, hidden });
+export function runEntry({ attempt, node, resumable }: Omit<EventBodies['run'], 'at'>, hidden: boolean): LogEntry {
+  const change: HeadChange = { duty: { kind: 'turn', lease: node }, hidden };
+  // A turn that cannot run again is only ever failed, which takes no knowledge of its journal.
+  if (resumable) change.journalFormat = JOURNAL_FORMAT;
+  return entry({ run: { at: now(), attempt, node, resumable, journal: JOURNAL_FORMAT } }, change);
 }
 
 export function releaseEntry(reason: 'lost' | 'handover', node: string): LogEntry {
   return entry({ release: { reason, node, at: now() } }, { duty: QUEUED, hidden: false });
+}
+
+export function parkingEntry(node: string, divergence: Divergence, wakeInMs: number): LogEntry {
+  return entry(
+    { release: { reason: 'parked', node, at: now(), divergence } },
+    { duty: { kind: 'wait', wakeInMs }, hidden: false, parkedOn: divergence, survived: 'run' },
+  );
 }

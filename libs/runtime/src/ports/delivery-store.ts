@@ -42,7 +42,7 @@ export interface DeliveryStore {
   /** Records progress and fixes the next request's range. Gives the config as it is now, if the claim still holds. */
   beginRequest(delivery: Delivery, delivered: number, rangeEnd: number): Promise<SealedPushConfig | undefined>;
   /** Records progress and ends the claim. The config is due again if the task has gone further. */
-  release(delivery: Delivery, delivered: number): Promise<void>;
+  finish(delivery: Delivery, delivered: number): Promise<void>;
   /** Ends the claim. With no `retryInMs`, the config becomes a dead letter. */
   fail(delivery: Delivery, error: string, retryInMs: number | undefined): Promise<void>;
   /** For the task's timeline. Delivery does not depend on it. */

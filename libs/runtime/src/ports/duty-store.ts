@@ -8,30 +8,59 @@ export interface NodeReport extends MetricTotals {
   readonly events: Readonly<Record<'local' | 'kafka' | 'log', number>>;
 }
 
+/** A node, and what it can take on. */
+export interface Claimant {
+  readonly lease: string;
+  readonly tenants: readonly string[];
+  /** The latest that it can read. */
+  readonly journalFormat: number;
+  /** A claim stops at the turn that takes its logs past this. */
+  readonly maxBytes: number;
+}
+
 export interface Claim {
   readonly taskId: string;
+  readonly contextId: string;
   readonly tenant: string;
   readonly version: number;
   readonly duty: 'turn' | 'cleanup';
-  /** It came from the queue, not from a lost node. */
-  readonly queued: boolean;
   readonly cleanupAttempts: number;
+  readonly parkedForMs: number | null;
+  /** The claim stopped at one of its limits. */
+  readonly hasMore: boolean;
 }
 
-export interface ClaimRequest {
-  readonly lease: string;
-  readonly tenants: readonly string[];
-  /** How many queued turns to take. Lost turns and clean-ups are taken whatever the room. */
-  readonly room: number;
-  /** The tasks that this node is working on. Any other duty under its lease was dropped, and is claimed again. */
-  readonly held: readonly string[];
+export interface SuspectClaim extends Claim {
+  /** How long its last run had lasted when its node died. */
+  readonly lastRunMs: number;
+  /** How many suspects with as many losses were waiting, this one included. */
+  readonly waiting: number;
 }
 
-/** Leases, and the duties that they cover. All times are the database's. */
+/** A turn that has used up its attempts. */
+export interface Orphan {
+  readonly taskId: string;
+  readonly contextId: string;
+  readonly lostNode: string;
+  readonly strikes: number;
+}
+
+/** Leases, and the duties that they cover. A claim moves a duty to the claimant's lease. All times are the database's. */
 export interface DutyStore {
   renewLease(lease: string, report: NodeReport): Promise<void>;
   endLease(lease: string): Promise<void>;
-  claim(request: ClaimRequest): Promise<Claim[]>;
+  /** Counts a loss against the turns of lost nodes, and makes them wait. Claims those that have used up their attempts. */
+  releaseOrphans(claimant: Claimant, maxAttempts: number): Promise<Orphan[]>;
+  /** Clean-ups that no living node has, and any duty under the claimant's own lease that it is not `busy` with. */
+  claimDropped(claimant: Claimant, limit: number, busy: readonly string[]): Promise<Claim[]>;
+  /** Waiting turns whose time has come, and parked ones that no node has tried since the claimant started. */
+  claimDue(claimant: Claimant, limit: number): Promise<Claim[]>;
+  /** Queued turns, oldest first. */
+  claimReady(claimant: Claimant, limit: number): Promise<Claim[]>;
+  /** One turn that has lost two nodes or more in a row. */
+  claimSuspect(claimant: Claimant): Promise<SuspectClaim | undefined>;
+  /** The suspect has outlived its trial. */
+  acquit(taskId: string, lease: string): Promise<void>;
   finishCleanup(taskId: string): Promise<void>;
   countQueued(atMost: number): Promise<number>;
   /** Deletes a batch of old receipts and leases, and says whether more remain. */

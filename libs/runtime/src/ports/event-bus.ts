@@ -1,5 +1,5 @@
 /** Consecutive committed events of one task. */
-export interface EventRun {
+export interface EventSpan {
   readonly taskId: string;
   readonly first: number;
   readonly last: number;
@@ -9,7 +9,7 @@ export interface EventRun {
 
 export interface EventBusListener {
   isWatching(taskId: string): boolean;
-  receive(run: EventRun): void;
+  receive(span: EventSpan): void;
   /** How old the records that have just come are. */
   lagged(seconds: number): void;
   availabilityChanged(available: boolean): void;
@@ -19,6 +19,6 @@ export interface EventBusListener {
 export interface EventBus {
   /** Returns at once, and keeps trying to connect. */
   start(listener: EventBusListener): void;
-  publish(run: EventRun): void;
+  publish(span: EventSpan): void;
   stop(): Promise<void>;
 }

@@ -1,12 +1,17 @@
-import type { TaskEvent, TaskState } from '@a2a/protocol';
+import type { Divergence, TaskEvent, TaskState } from '@a2a/protocol';
 import type { WebhookAttempt } from './delivery-store.js';
 import type { NodeReport } from './duty-store.js';
 
 /** Counts for the whole cluster, which every node reports alike. */
 export interface Backlogs {
   readonly queuedTurns: number;
+  readonly parkedTurns: number;
   readonly waitingWebhooks: number;
   readonly deadLetters: number;
+}
+
+export interface ParkedGroup extends Divergence {
+  readonly turns: number;
 }
 
 export interface NodeSummary {
@@ -35,6 +40,8 @@ export interface TaskSummary {
   /** The node that holds its turn. */
   readonly node: string | null;
   readonly queued: boolean;
+  /** Why its turn is parked, if it is. */
+  readonly parkedOn: Divergence | null;
 }
 
 /** A filter that is absent matches everything. */
@@ -79,6 +86,8 @@ export interface WebhookSummary {
 /** What an operator may read, across callers and tenants. It gives no notes and nothing sealed. Times are the database's. */
 export interface InspectionStore {
   countBacklogs(): Promise<Backlogs>;
+  /** The largest groups of turns that are parked for the same reason. */
+  listParked(): Promise<ParkedGroup[]>;
   listNodes(): Promise<NodeSummary[]>;
   /** Those that have a task. */
   listTenants(): Promise<string[]>;

@@ -1,4 +1,4 @@
-import type { LogEvent, TaskState } from '@a2a/protocol';
+import type { Divergence, LogEvent, TaskState } from '@a2a/protocol';
 import type { NewPushConfig } from './push-config-store.js';
 
 /** What is kept beside a task's log, to authorize, list and fence without reading it. */
@@ -11,14 +11,18 @@ export interface TaskHead {
   readonly state: TaskState;
   readonly statusAt: Date;
   readonly hidden: boolean;
-  /** The size of the log, and of its rows that are not only artifact updates. */
+  /** The size of the log's content, and that of its rows that are not only artifact updates. */
   readonly bytes: number;
   readonly messageBytes: number;
   readonly pushConfigIds: readonly string[];
 }
 
 /** What some node still owes a task. A turn with no lease is queued; a clean-up stays with the turn's holder. */
-export type Duty = { kind: 'turn'; lease: string | undefined } | { kind: 'cleanup' } | { kind: 'none' };
+export type Duty =
+  | { kind: 'turn'; lease: string | undefined }
+  | { kind: 'wait'; wakeInMs: number }
+  | { kind: 'cleanup' }
+  | { kind: 'none' };
 
 export interface HeadChange {
   state?: TaskState;
@@ -27,6 +31,14 @@ export interface HeadChange {
   duty?: Duty;
   /** The latest turn's, for its webhooks. */
   traceparent?: string;
+  /** What the row says of the last turn's format, losses and parking no longer holds. */
+  isNewTurn?: boolean;
+  /** Nodes that cannot read it leave the turn alone. */
+  journalFormat?: number;
+  /** What has ended well, which clears the turn of the nodes that it has lost. */
+  survived?: 'operation' | 'run';
+  /** Null once the turn does new work. */
+  parkedOn?: Divergence | null;
 }
 
 /** What must hold for a write to happen, and what commits with it. No write ever changes a terminal task. */
@@ -49,6 +61,8 @@ export interface TaskWrite extends WriteTerms {
   /** JSON from an event's offset to its note. Notes never leave the database. */
   readonly notes: string | undefined;
   readonly artifactsOnly: boolean;
+  /** Of its content. */
+  readonly size: number;
   readonly change: HeadChange;
 }
 
@@ -56,6 +70,31 @@ export interface LogRow {
   readonly first: number;
   readonly lines: string;
   readonly notes: string | null;
+}
+
+/** How much of a task a reader needs: all but its artifacts, all that clients see, or what running its turn takes too. */
+export type Detail = 'messages' | 'task' | 'turn';
+
+/** A log folded up to `version`, as JSON in three parts. A reader gets only the parts that its detail needs. */
+export interface Checkpoint {
+  readonly version: number;
+  readonly summary: string;
+  readonly artifacts: string | null;
+  readonly turn: string | null;
+}
+
+export interface TailRequest {
+  readonly id: string;
+  readonly after: number;
+  /** Absent: the latest. The last row may go past it. */
+  readonly version: number | undefined;
+}
+
+export interface Tail {
+  /** The latest one in the range that was asked for. The rows then follow it. */
+  checkpoint?: Checkpoint & { readonly bytes: number };
+  readonly rows: LogRow[];
+  more: boolean;
 }
 
 export interface TaskQuery {
@@ -84,14 +123,13 @@ export interface TaskStore {
   /** The id of the task that recorded this message. */
   findReceipt(receipt: string): Promise<string | undefined>;
   /** Gives the context to `owner` if nobody has used it, and says whose it is. A new task's commit does the same. */
-  claimContext(tenant: string, contextId: string, owner: string): Promise<string>;
+  reserveContext(tenant: string, contextId: string, owner: string): Promise<string>;
   list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }>;
-  readLog(taskId: string): Promise<LogEvent[]>;
-  /** Each log as of its head's version. Without `artifacts`, artifact updates may be left out. */
-  readLogs(heads: readonly TaskHead[], artifacts: boolean): Promise<Map<string, LogEvent[]>>;
+  /** A page of each, of bounded size together. */
+  readTails(requests: readonly TailRequest[], detail: Detail): Promise<Map<string, Tail>>;
+  saveCheckpoint(taskId: string, checkpoint: Checkpoint): Promise<void>;
   /** A page of bounded size. */
   readAfter(taskId: string, version: number): Promise<{ events: LogEvent[]; more: boolean }>;
-  readWithNotes(taskId: string): Promise<LogRow[]>;
   /** The tasks whose log has gone past the given version. */
   findAdvanced(versions: ReadonlyMap<string, number>): Promise<string[]>;
 }

@@ -1,14 +1,15 @@
-import { A2aError, isTerminal, type Message, type Task, TaskProjection } from '@a2a/protocol';
+import { A2aError, isTerminal, type Message, type Task } from '@a2a/protocol';
 import type { AgentExecutor } from '../agent/agent.js';
 import type { Scheduler } from '../cluster/scheduler.js';
 import type { GroupCommit } from '../log/group-commit.js';
 import { statusEntry } from '../log/log-entry.js';
-import { TaskProgress } from '../log/task-progress.js';
+import type { TaskLoader } from '../log/task-loader.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
 import { whileCallerWaits } from './call.js';
 
 export interface CancelServices {
-  readonly store: TaskStore;
+  readonly store: Pick<TaskStore, 'commitAside'>;
+  readonly loader: TaskLoader;
   readonly commits: GroupCommit;
   readonly scheduler: Scheduler;
 }
@@ -17,7 +18,7 @@ export interface CancelServices {
 export async function cancelTask(
   head: TaskHead,
   executor: AgentExecutor,
-  { store, commits, scheduler }: CancelServices,
+  { store, loader, commits, scheduler }: CancelServices,
   message?: Message,
 ): Promise<Task> {
   if (!isTerminal(head.state)) {
@@ -32,8 +33,7 @@ export async function cancelTask(
     await whileCallerWaits(commits.appendWith(head.id, { entries: [canceled] }, (write) => store.commitAside(write)));
     if (executor.onCancel) scheduler.wake();
   }
-  const log = await store.readLog(head.id);
-  const { state } = TaskProgress.of(log);
-  if (state === 'TASK_STATE_CANCELED') return TaskProjection.of(log).view();
-  throw new A2aError('TASK_NOT_CANCELABLE', `The task has already ended in ${state}`);
+  const task = await loader.load(head.id, 'task');
+  if (task.state === 'TASK_STATE_CANCELED') return task.view();
+  throw new A2aError('TASK_NOT_CANCELABLE', `The task has already ended in ${task.state}`);
 }

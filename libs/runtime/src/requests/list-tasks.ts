@@ -1,4 +1,5 @@
-import { DEFAULT_PAGE_SIZE, HISTORY_BUDGET_BYTES, type Requests, type Task, TaskProjection } from '@a2a/protocol';
+import { DEFAULT_PAGE_SIZE, HISTORY_BUDGET_BYTES, type Requests, type Task } from '@a2a/protocol';
+import type { TaskLoader } from '../log/task-loader.js';
 import type { ListScope } from '../ports/authorization.js';
 import type { TaskHead, TaskQuery, TaskStore } from '../ports/task-store.js';
 import { fromPageToken, toPageToken } from './page-token.js';
@@ -15,7 +16,11 @@ export interface TaskPage {
   readonly totalSize: number;
 }
 
-export async function listTasks(store: TaskStore, request: Requests['ListTasks'], scope: ListScope): Promise<TaskPage> {
+export async function listTasks(
+  { store, loader }: { readonly store: Pick<TaskStore, 'list'>; readonly loader: TaskLoader },
+  request: Requests['ListTasks'],
+  scope: ListScope,
+): Promise<TaskPage> {
   const { pageSize = DEFAULT_PAGE_SIZE, includeArtifacts = false, historyLength } = request;
   const { heads, total } = await store.list({
     tenant: request.tenant ?? '',
@@ -30,12 +35,11 @@ export async function listTasks(store: TaskStore, request: Requests['ListTasks']
   const fits = (head: TaskHead, index: number): boolean =>
     (bytes += includeArtifacts ? head.bytes : head.messageBytes) <= PAGE_LOG_BYTES || index === 0;
   const page = heads.slice(0, pageSize).filter(fits);
-  const logs = await store.readLogs(page, includeArtifacts);
+  const loaded = await loader.loadAll(page, includeArtifacts ? 'task' : 'messages');
   const historyBytes = Math.min(HISTORY_BUDGET_BYTES, PAGE_HISTORY_BYTES / page.length);
   const tasks = page.flatMap(({ id }) => {
-    const log = logs.get(id);
-    if (!log) return [];
-    const task = TaskProjection.of(log).view({ historyLength, historyBytes, artifacts: includeArtifacts });
+    const task = loaded.get(id)?.view({ historyLength, historyBytes, artifacts: includeArtifacts });
+    if (!task) return [];
     return includeArtifacts ? { artifacts: [], ...task } : task;
   });
   const last = heads.length > page.length ? page.at(-1) : undefined;

@@ -5,7 +5,6 @@ import {
   invalidParams,
   isInterrupted,
   isTerminal,
-  type LogEvent,
   type SendRequest,
   type Task,
   type TaskState,
@@ -13,18 +12,20 @@ import {
 import type { Scheduler } from '../cluster/scheduler.js';
 import type { SendGrant } from '../gate/authorization-gate.js';
 import type { Subscription, Subscriptions } from '../live/subscription.js';
+import type { Draft } from '../log/draft.js';
+import { FoldedTask } from '../log/folded-task.js';
 import { entry, type LogEntry, now, QUEUED, statusEntry } from '../log/log-entry.js';
-import type { Draft } from '../log/sealed-write.js';
-import { TaskProgress } from '../log/task-progress.js';
+import type { TaskLoader } from '../log/task-loader.js';
 import type { TaskRef } from '../ports/authorization.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
+import type { RuntimeSettings } from '../settings.js';
 import { type Call, whileCallerWaits } from './call.js';
 import type { PushConfigs } from './push-configs.js';
 import { receiptOf } from './receipt.js';
 
-/** A recorded message: its task's log so far, and a subscription to the rest, which the receiver must close. */
+/** A recorded message: its task so far, and a subscription to the rest, which the receiver must close. */
 export interface Accepted {
-  readonly log: readonly LogEvent[];
+  readonly task: FoldedTask;
   readonly subscription: Subscription;
   readonly hidden: boolean;
 }
@@ -34,8 +35,8 @@ export interface IntakeServices {
   readonly scheduler: Scheduler;
   readonly subscriptions: Subscriptions;
   readonly pushConfigs: PushConfigs;
-  readonly deduplicate: boolean;
-  readonly maxTaskBytes: number;
+  readonly loader: TaskLoader;
+  readonly settings: Pick<RuntimeSettings, 'deduplicate' | 'maxTaskBytes'>;
 }
 
 interface Send {
@@ -56,7 +57,9 @@ export class MessageIntake {
       throw invalidParams('message.contextId', 'is not the context of the task that the message continues');
     }
     const placed = task ? { ...message, contextId: task.contextId } : message;
-    const receipt = this.services.deduplicate ? receiptOf(call.agent.tenant, call.caller.id, placed) : undefined;
+    const receipt = this.services.settings.deduplicate
+      ? receiptOf(call.agent.tenant, call.caller.id, placed)
+      : undefined;
     const send = { request, call, receipt };
     // A copy is normally found by the commit refusing it, which saves the usual case a query.
     try {
@@ -72,13 +75,13 @@ export class MessageIntake {
   }
 
   private async checkLimits({ request, call }: Send, { task, references }: SendGrant): Promise<void> {
-    const { maxTaskBytes, pushConfigs } = this.services;
-    const limit = `${maxTaskBytes} bytes (A2A_MAX_TASK_BYTES)`;
-    if ((task?.bytes ?? 0) + Buffer.byteLength(JSON.stringify(request.message)) > maxTaskBytes) {
-      throw new A2aError('REQUEST_TOO_LARGE', `The message would take its task past ${limit}`);
-    }
+    const { settings, pushConfigs } = this.services;
+    const { maxTaskBytes } = settings;
     if (references.reduce((sum, { bytes }) => sum + bytes, 0) > maxTaskBytes) {
-      throw invalidParams('message.referenceTaskIds', `names tasks that are together larger than ${limit}`);
+      throw invalidParams(
+        'message.referenceTaskIds',
+        `names tasks that are together larger than ${describeLimit(maxTaskBytes)}`,
+      );
     }
     const webhook = request.configuration?.taskPushNotificationConfig;
     if (webhook) await pushConfigs.checkInline(webhook, task, call);
@@ -96,7 +99,7 @@ export class MessageIntake {
     return this.subscribed({ id: ids.taskId, ...create }, send.call, (subscription) => {
       const entries = [entry({ task }, { state: status.state, statusAt: status.timestamp }), turnEntry(send, 1)];
       const hidden = mayHide && this.services.scheduler.startsAtOnce;
-      return this.record(send, ids.taskId, { log: [], subscription, hidden }, { create, entries });
+      return this.record(send, ids.taskId, { task: new FoldedTask('turn'), subscription, hidden }, { create, entries });
     });
   }
 
@@ -104,42 +107,41 @@ export class MessageIntake {
     checkAwaitsMessage(head.state);
     const ids = { taskId: head.id, contextId: head.contextId };
     return this.subscribed(head, send.call, async (subscription) => {
-      const log = await this.services.store.readLog(head.id);
-      checkAwaitsMessage(TaskProgress.of(log).state);
+      const task = await this.services.loader.load(head.id, 'turn');
+      checkAwaitsMessage(task.state);
       // A whole turn since the gate's read would mean a question that the sender never saw.
-      if (log.some(({ number, kind }) => number > head.version && kind === 'statusUpdate')) return undefined;
+      if (task.statusVersion > head.version) return undefined;
       const entries = [
         entry({ followUp: { ...send.request.message, ...ids } }),
         statusEntry(ids, 'TASK_STATE_WORKING', { metadata: outputModesOf(send.request) }),
-        turnEntry(send, (log.findLast(({ kind }) => kind === 'turn')?.value.turn?.number ?? 0) + 1),
+        turnEntry(send, task.turnNumber + 1),
       ];
       return this.record(
         send,
         head.id,
-        { log, subscription, hidden: false },
-        { expectedVersion: versionOf(log), entries },
+        { task, subscription, hidden: false },
+        { expectedVersion: task.version, entries },
       );
     });
   }
 
-  private async record(send: Send, taskId: string, before: Accepted, draft: Draft): Promise<Accepted | undefined> {
-    const { log, subscription, hidden } = before;
+  private async record(send: Send, taskId: string, accepted: Accepted, draft: Draft): Promise<Accepted | undefined> {
+    const { task, subscription, hidden } = accepted;
+    const { scheduler, pushConfigs, settings } = this.services;
+    if (draft.entries.reduce((sum, { size }) => sum + size, task.size) > settings.maxTaskBytes) {
+      throw new A2aError(
+        'REQUEST_TOO_LARGE',
+        `The message would take its task past ${describeLimit(settings.maxTaskBytes)}`,
+      );
+    }
     const webhook = send.request.configuration?.taskPushNotificationConfig;
-    const pushConfig = webhook && this.services.pushConfigs.seal(taskId, webhook, send.call);
-    subscription.startAt(versionOf(log));
-    const appended = await whileCallerWaits(
-      this.services.scheduler.admit({
-        taskId,
-        agent: send.call.agent,
-        log: log.map((event) => ({ event })),
-        draft: { receipt: send.receipt, pushConfig, ...draft },
-        attempt: 1,
-        hidden,
-      }),
-    );
-    if (!appended) return undefined;
-    subscription.startAt(versionOf(appended));
-    return { log: [...log, ...appended], subscription, hidden };
+    const pushConfig = webhook && pushConfigs.seal(taskId, webhook, send.call);
+    subscription.startAt(task.version);
+    const run = { agent: send.call.agent, hidden };
+    const turn = { taskId, task, draft: { receipt: send.receipt, pushConfig, ...draft }, attempt: 1, run };
+    if (!(await whileCallerWaits(scheduler.admit(turn)))) return undefined;
+    subscription.startAt(task.version);
+    return accepted;
   }
 
   private async joinOriginal({ receipt, call }: Send): Promise<Accepted | undefined> {
@@ -150,9 +152,9 @@ export class MessageIntake {
       throw new A2aError('TASK_NOT_FOUND', 'This message was handled before, and its task has since been deleted');
     await call.confirmRead(head);
     return this.subscribed(head, call, async (subscription) => {
-      const log = await this.services.store.readLog(head.id);
-      subscription.startAt(versionOf(log));
-      return { log, subscription, hidden: head.hidden && !log.some(({ reveals }) => reveals) };
+      const task = await this.services.loader.load(head.id, 'task');
+      subscription.startAt(task.version);
+      return { task, subscription, hidden: head.hidden && !task.revealed };
     });
   }
 
@@ -172,8 +174,8 @@ export class MessageIntake {
   }
 }
 
-export function versionOf(log: readonly LogEvent[]): number {
-  return log.at(-1)?.number ?? 0;
+function describeLimit(maxTaskBytes: number): string {
+  return `${maxTaskBytes} bytes (A2A_MAX_TASK_BYTES)`;
 }
 
 function checkAwaitsMessage(state: TaskState): void {
@@ -186,7 +188,11 @@ function checkAwaitsMessage(state: TaskState): void {
 
 function turnEntry({ request, call }: Send, number: number): LogEntry {
   const input = { caller: call.caller, extensions: call.extensions, trace: call.trace, metadata: request.metadata };
-  return entry({ turn: { number } }, { duty: QUEUED, traceparent: call.trace.traceparent ?? '' }, { input });
+  return entry(
+    { turn: { number } },
+    { duty: QUEUED, traceparent: call.trace.traceparent ?? '', isNewTurn: true },
+    { input },
+  );
 }
 
 function outputModesOf({ configuration }: SendRequest): JsonObject | undefined {

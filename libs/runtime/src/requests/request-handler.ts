@@ -7,7 +7,6 @@ import {
   type SendRequest,
   type Task,
   type TaskOperation,
-  TaskProjection,
 } from '@a2a/protocol';
 import type { Grants, SendGrant } from '../gate/authorization-gate.js';
 import type { Subscription } from '../live/subscription.js';
@@ -31,7 +30,7 @@ export class RequestHandler {
     SendMessage: (request, grant, call) => this.send(request, grant, call),
     SendStreamingMessage: (request, grant, call) => this.sendStreaming(request, grant, call),
     GetTask: ({ historyLength }, task) => this.read(task, historyLength),
-    ListTasks: (request, scope) => listTasks(this.services.store, request, scope),
+    ListTasks: (request, scope) => listTasks(this.services, request, scope),
     CancelTask: (_request, task, call) => cancelTask(task, call.agent.executor, this.services),
     SubscribeToTask: (_request, task, call) => this.subscribe(task, call),
     CreateTaskPushNotificationConfig: (request, _task, call) => this.services.pushConfigs.create(request, call),
@@ -79,7 +78,7 @@ export class RequestHandler {
     const subscription = this.services.subscriptions.attach(id, call.hangUp);
     call.supervise(subscription, task);
     try {
-      return deliver(followTask(await this.services.store.readLog(id), subscription, lastEventId), subscription, call);
+      return deliver(await followTask(id, subscription, lastEventId, this.services), subscription, call);
     } catch (error) {
       subscription.close();
       throw error;
@@ -87,7 +86,7 @@ export class RequestHandler {
   }
 
   private async read({ id }: TaskHead, historyLength?: number): Promise<Task> {
-    return TaskProjection.of(await this.services.store.readLog(id)).view({ historyLength });
+    return (await this.services.loader.load(id, 'task')).view({ historyLength });
   }
 }
 

@@ -1,81 +1,70 @@
-import {
-  A2aError,
-  invalidParams,
-  LogEvent,
-  type Message,
-  type Task,
-  TaskProjection,
-  type TaskView,
-} from '@a2a/protocol';
+import { A2aError, invalidParams, LogEvent, type Message, type Task, type TaskView } from '@a2a/protocol';
 import type { Subscription } from '../live/subscription.js';
-import { TaskProgress } from '../log/task-progress.js';
+import type { FoldedTask } from '../log/folded-task.js';
+import type { TaskLoader } from '../log/task-loader.js';
+import type { TaskStore } from '../ports/task-store.js';
 import type { EventBatch } from './call.js';
-import { type Accepted, versionOf } from './message-intake.js';
+import type { Accepted } from './message-intake.js';
 
 type Events = AsyncGenerator<EventBatch>;
 
 /** The answer to SendMessage: the direct reply, or the task once it has ended or needs its caller. */
 export async function awaitOutcome(
-  { log, subscription, hidden }: Accepted,
+  { task, subscription, hidden }: Accepted,
   view: TaskView,
   immediately: boolean,
 ): Promise<{ task: Task } | { message: Message }> {
-  const projection = TaskProjection.of(log);
-  const progress = TaskProgress.of(log);
-  const isDue = (): boolean => progress.isTerminal || progress.needsCaller || (immediately && !hidden);
+  task.narrowTo('task');
+  const isDue = (): boolean => task.isTerminal || task.needsCaller || (immediately && !hidden);
   while (!isDue()) {
     for (const event of await subscription.next()) {
-      projection.apply(event.value);
-      progress.apply(event);
+      task.apply(event);
       hidden &&= !event.reveals;
       if (isDue()) break;
     }
   }
-  return progress.reply ? { message: progress.reply } : { task: projection.view(view) };
+  return task.reply ? { message: task.reply } : { task: task.view(view) };
 }
 
 /** The events of SendStreamingMessage: the direct reply alone, or the task and its events until the turn ends. */
-export function followTurn({ log, subscription, hidden }: Accepted, view: TaskView): Events {
-  const progress = TaskProgress.of(log);
-  const reply = log.filter(({ kind }) => kind === 'message');
-  const opening = reply.length > 0 ? reply : [snapshotOf(log, view)];
-  return follow(opening, hidden, subscription, progress, () => progress.isTurnOver);
+export function followTurn({ task, subscription, hidden }: Accepted, view: TaskView): Events {
+  const opening = task.reply ? LogEvent.of(task.version, { message: task.reply }) : snapshotOf(task, view);
+  return follow([opening], hidden, subscription, task, () => task.isTurnOver);
 }
 
 /** The events of SubscribeToTask: the task as of now or of `lastEventId`, and its events until it ends. */
-export function followTask(
-  log: readonly LogEvent[],
+export async function followTask(
+  id: string,
   subscription: Subscription,
   lastEventId: number | undefined,
-): Events {
-  const version = versionOf(log);
-  if (lastEventId !== undefined && lastEventId > version) {
-    throw invalidParams('Last-Event-ID', `is ${lastEventId}, but the task's last event is ${version}`);
+  { loader, store }: { readonly loader: TaskLoader; readonly store: Pick<TaskStore, 'findHeads'> },
+): Promise<Events> {
+  const task = await (lastEventId === undefined ? loader.load(id, 'task') : loader.loadAt(id, lastEventId));
+  if (task.isTerminal && lastEventId === undefined) {
+    throw new A2aError('UNSUPPORTED_OPERATION', `The task has ended in ${task.state}: read it with GetTask`);
   }
-  const seen = log.filter(({ number }) => number <= (lastEventId ?? version));
-  // Nothing is left up to an id that was pruned.
-  const start = seen.length > 0 ? seen : log;
-  const progress = TaskProgress.of(start);
-  if (progress.isTerminal && lastEventId === undefined) {
-    throw new A2aError('UNSUPPORTED_OPERATION', `The task has ended in ${progress.state}: read it with GetTask`);
+  if (lastEventId !== undefined && lastEventId > task.version) {
+    throw invalidParams('Last-Event-ID', `is ${lastEventId}, but the task's last event is ${task.version}`);
   }
-  subscription.startAt(version, versionOf(start));
-  return follow([snapshotOf(start, {})], false, subscription, progress, () => progress.isTerminal);
+  const [head] = lastEventId === undefined ? [] : await store.findHeads([id]);
+  subscription.startAt(head?.version ?? task.version, task.version);
+  return follow([snapshotOf(task, {})], false, subscription, task, () => task.isTerminal);
 }
 
-// A generator keeps its arguments for as long as the stream lasts, so it is given the snapshot and not the log.
+// A generator keeps its arguments for as long as the stream lasts, so the snapshot is taken out of its list once sent.
 async function* follow(
   opening: LogEvent[],
   hidden: boolean,
   subscription: Subscription,
-  progress: TaskProgress,
+  task: FoldedTask,
   isOver: () => boolean,
 ): Events {
+  task.narrowTo('progress');
   if (!hidden || isOver()) yield { events: opening.splice(0), isLast: isOver() };
   while (!isOver()) {
     const batch: LogEvent[] = [];
     for (const event of await subscription.next()) {
-      progress.apply(event);
+      task.apply(event);
       if (event.isForClients) batch.push(event);
       if (isOver()) break;
     }
@@ -87,6 +76,6 @@ async function* follow(
   }
 }
 
-function snapshotOf(log: readonly LogEvent[], view: TaskView): LogEvent {
-  return LogEvent.of(versionOf(log), { task: TaskProjection.of(log).view(view) });
+function snapshotOf(task: FoldedTask, view: TaskView): LogEvent {
+  return LogEvent.of(task.version, { task: task.view(view) });
 }

@@ -1,8 +1,14 @@
-/** Stops waiting for `work` after `ms`. The work itself goes on. */
+/** A timer that is this late was held up by a blocked event loop, and so was the work. */
+const BLOCKED_MS = 1000;
+
+/** Stops waiting for `work` after `ms` in which it could run. The work itself goes on. */
 export function withDeadline<T>(work: Promise<T>, ms: number, timedOut: () => Error): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => {
-      reject(timedOut());
+    const dueAt = performance.now() + ms;
+    const expire = (): void => reject(timedOut());
+    let timer = setTimeout(() => {
+      if (performance.now() - dueAt < BLOCKED_MS) expire();
+      else timer = setTimeout(expire, ms);
     }, ms);
     work.then(resolve, reject).finally(() => {
       clearTimeout(timer);

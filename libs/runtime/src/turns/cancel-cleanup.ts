@@ -1,18 +1,17 @@
-import { TaskProjection } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { TaskLoader } from '../log/task-loader.js';
 import type { DutyStore } from '../ports/duty-store.js';
 import type { Logger } from '../ports/logger.js';
-import type { TaskStore } from '../ports/task-store.js';
 import { withDeadline } from '../timing/deadline.js';
 import { untilStoreAnswers } from '../timing/retry.js';
-import { baseContext, turnLogger } from './turn-context.js';
-import { TurnPlan, withNotes } from './turn-plan.js';
+import { contained } from './containment.js';
+import { baseContext, turnFacts, turnLogger } from './turn-context.js';
 
 const CLEANUP_TIMEOUT_MS = 60_000;
 
-interface CleanupServices {
-  readonly store: TaskStore;
-  readonly duties: DutyStore;
+export interface CleanupServices {
+  readonly loader: TaskLoader;
+  readonly duties: Pick<DutyStore, 'finishCleanup'>;
   readonly log: Logger;
 }
 
@@ -20,20 +19,17 @@ interface CleanupServices {
 export async function cleanUpAfterCancel(
   taskId: string,
   { executor, tenant }: HostedAgent,
-  { store, duties, log }: CleanupServices,
+  { loader, duties, log }: CleanupServices,
   isWanted: () => boolean,
 ): Promise<void> {
   if (executor.onCancel) {
-    const events = withNotes(await untilStoreAnswers(() => store.readWithNotes(taskId), isWanted));
-    const plan = new TurnPlan(events);
-    const task = TaskProjection.of(events.map(({ event }) => event)).view({ historyLength: Infinity });
-    const ctx = { ...baseContext(plan, tenant, turnLogger(log, plan)), task };
-    try {
-      const timedOut = (): Error => new Error(`It took longer than ${CLEANUP_TIMEOUT_MS} ms`);
-      await withDeadline(Promise.resolve(executor.onCancel(ctx)), CLEANUP_TIMEOUT_MS, timedOut);
-    } catch (error) {
-      ctx.log.error({ err: error }, 'onCancel failed');
-    }
+    const task = await untilStoreAnswers(() => loader.load(taskId, 'turn'), isWanted);
+    const facts = turnFacts(task.turn.opening, task.view({ historyLength: Infinity }), tenant);
+    const ctx = baseContext(facts, turnLogger(log, facts));
+    const strayed = (error: unknown): void => ctx.log.error({ err: error }, 'onCancel failed');
+    const timedOut = (): Error => new Error(`It took longer than ${CLEANUP_TIMEOUT_MS} ms`);
+    const cleanUp = async (): Promise<unknown> => await executor.onCancel?.(ctx);
+    await withDeadline(contained({ strayed }, cleanUp), CLEANUP_TIMEOUT_MS, timedOut).catch(strayed);
   }
   await untilStoreAnswers(() => duties.finishCleanup(taskId), isWanted);
 }

@@ -14,11 +14,20 @@ import {
   type TaskStatus,
 } from '@a2a/protocol';
 import { asMisuse, throughJson } from '../agent/content.js';
-import { entry, now, statusEntry } from '../log/log-entry.js';
-import type { Turn } from './turn.js';
+import { entry, now, statusEntry, type TaskIds } from '../log/log-entry.js';
+import { UNFINISHED_SCOPE } from '../log/note.js';
+import type { RunControl } from './run-control.js';
+import type { TurnOutput } from './turn-output.js';
 
-/** A step that never finishes, so that a re-run takes back every artifact that an earlier run wrote. */
-const UNFINISHED = { step: 'relay' };
+/** Such an agent has no steps, so a re-run takes back every artifact that an earlier run wrote. */
+const UNFINISHED = { op: UNFINISHED_SCOPE };
+
+export interface RelayParts {
+  readonly facts: { readonly ids: TaskIds; readonly taskAtStart: Task; readonly statusBefore: TaskStatus | undefined };
+  readonly run: RunControl;
+  readonly output: TurnOutput;
+  readonly resumable: boolean;
+}
 
 /** Takes whole A2A events from an agent that makes its own, as executors of the official SDK do. */
 export class EventRelay {
@@ -29,84 +38,85 @@ export class EventRelay {
   private deferredEnding: TaskStatus | undefined;
   private lastStatus: TaskStatus | undefined;
 
-  constructor(private readonly turn: Turn) {}
+  constructor(private readonly parts: RelayParts) {}
 
   /** The status that a follow-up found, before it was made WORKING. */
   get statusBeforeTurn(): TaskStatus | undefined {
-    return this.turn.plan.statusBeforeTurn;
+    return this.parts.facts.statusBefore;
   }
 
   get ended(): Promise<void> {
-    return this.turn.over;
+    return this.parts.run.over;
   }
 
   get draining(): Promise<void> {
-    return this.turn.draining;
+    return this.parts.run.draining;
   }
 
   publish(sent: unknown): void {
-    if (this.turn.isOver) return;
+    if (this.parts.run.isOver) return;
     try {
       const { task, message, statusUpdate, artifactUpdate } = asMisuse(() => checked(sent));
       if (task) this.mergeTask(task);
-      if (message) void this.turn.end(this.turn.output.replyWith(message));
+      if (message) void this.parts.run.end(() => this.parts.output.reply(message));
       if (statusUpdate) this.setStatus(statusUpdate.status, statusUpdate.metadata);
       if (artifactUpdate) this.updateArtifact(artifactUpdate);
       this.hasPublished = true;
     } catch (error) {
-      this.turn.fault(error);
+      this.parts.run.fault(error);
     }
   }
 
   /** Ends the turn as the events so far leave it. */
   async finish(): Promise<void> {
-    if (this.turn.isOver) return;
+    if (this.parts.run.isOver) return;
     if (!this.hasPublished) throw new Error('The executor finished without publishing a task or a message');
     const ending = this.deferredEnding ?? (this.isHolding ? this.lastStatus : undefined);
-    await this.turn.end(
-      statusEntry(this.turn.plan.ids, ending?.state ?? 'TASK_STATE_COMPLETED', { message: ending?.message }),
+    await this.parts.run.end(() =>
+      statusEntry(this.parts.facts.ids, ending?.state ?? 'TASK_STATE_COMPLETED', { message: ending?.message }),
     );
   }
 
   private mergeTask({ status, artifacts = [], metadata }: Task): void {
-    const { plan, output } = this.turn;
+    const { facts, output } = this.parts;
     // Executors open each turn by publishing the task that they were given, whose state is stale.
     const isStale = !this.hasPublished && status.state === this.statusBeforeTurn?.state;
     const endsTurn = isTerminal(status.state) || isInterrupted(status.state);
     if (output.hidden) {
       const shown = { state: endsTurn ? 'TASK_STATE_WORKING' : status.state, timestamp: now() } as const;
-      const merged = { ...plan.task.metadata, ...metadata };
-      const task = { ...plan.task, status: shown, ...(Object.keys(merged).length > 0 && { metadata: merged }) };
+      const merged = { ...facts.taskAtStart.metadata, ...metadata };
+      const task = { ...facts.taskAtStart, status: shown, ...(Object.keys(merged).length > 0 && { metadata: merged }) };
       output.push(entry({ task }, { state: shown.state, statusAt: shown.timestamp, hidden: false }));
     } else if (
       metadata &&
-      JSON.stringify({ ...plan.task.metadata, ...metadata }) !== JSON.stringify(plan.task.metadata ?? {})
+      JSON.stringify({ ...facts.taskAtStart.metadata, ...metadata }) !==
+        JSON.stringify(facts.taskAtStart.metadata ?? {})
     ) {
       this.setStatus({ state: 'TASK_STATE_WORKING', timestamp: now() }, metadata);
     }
-    const stored = new Set(plan.task.artifacts?.map((artifact) => JSON.stringify(artifact)));
+    const stored = new Set(facts.taskAtStart.artifacts?.map((artifact) => JSON.stringify(artifact)));
     for (const artifact of artifacts)
-      if (!stored.has(JSON.stringify(artifact))) this.updateArtifact({ ...plan.ids, artifact });
+      if (!stored.has(JSON.stringify(artifact))) this.updateArtifact({ ...facts.ids, artifact });
     if (isStale) return;
     if (status.state === 'TASK_STATE_AUTH_REQUIRED' || (!endsTurn && status.message)) this.setStatus(status, undefined);
     else if (endsTurn) this.deferredEnding = status;
   }
 
   private setStatus(status: TaskStatus, metadata: JsonObject | undefined): void {
-    const { ids } = this.turn.plan;
+    const { ids } = this.parts.facts;
     const { state, message } = status;
     [this.lastStatus, this.deferredEnding] = [status, undefined];
     this.isHolding = state === 'TASK_STATE_AUTH_REQUIRED';
-    if (this.isHolding) this.turn.output.push(entry({ hold: {} }));
+    if (this.isHolding) this.parts.output.push(entry({ hold: {} }));
     if (isTerminal(state) || state === 'TASK_STATE_INPUT_REQUIRED')
-      void this.turn.end(statusEntry(ids, state, { message, metadata }));
-    else this.turn.output.push(statusEntry(ids, state, { message, metadata, keepsTurn: true }));
+      void this.parts.run.end(() => statusEntry(ids, state, { message, metadata }));
+    else this.parts.output.push(statusEntry(ids, state, { message, metadata, keepsTurn: true }));
   }
 
   private updateArtifact({ artifact, append, lastChunk, metadata }: ArtifactUpdate): void {
-    const { output, agent } = this.turn;
+    const { output, resumable } = this.parts;
     if (output.hidden) output.showStarted();
-    output.pushArtifact(artifact, { append, lastChunk }, agent.resumable ? UNFINISHED : undefined, metadata);
+    output.write(artifact, { append, lastChunk }, resumable ? UNFINISHED : undefined, metadata);
   }
 }
 

@@ -1,13 +1,56 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
-import { type Task, type TaskState, textOf } from '@a2a/protocol';
+import { type Message, type Task, type TaskState, textOf } from '@a2a/protocol';
 import type { CancelContext, Content, TurnContext } from '../agent/agent.js';
-import { AgentMisuse } from '../agent/content.js';
+import { AgentMisuse, throughJson, toParts } from '../agent/content.js';
+import { agentMessage, statusEntry, type TaskIds } from '../log/log-entry.js';
+import type { TurnOpening } from '../log/turn-record.js';
 import type { Logger } from '../ports/logger.js';
-import { EventRelay } from './event-relay.js';
-import type { TurnPlan } from './turn-plan.js';
-import type { Turn } from './turn.js';
+import { EventRelay, type RelayParts } from './event-relay.js';
+import type { Place } from './place.js';
+import type { Ending } from './run-control.js';
+import type { TurnChanges } from './turn-changes.js';
+import type { TurnSteps } from './turn-steps.js';
+import type { TurnWriter } from './turn-writer.js';
 
-export function turnLogger(log: Logger, { ids, number, input, message }: TurnPlan, traceId?: string): Logger {
+/** What a turn is about, whichever run it is. */
+export interface TurnFacts extends Omit<TurnOpening, 'task'> {
+  readonly ids: TaskIds;
+  readonly tenant: string;
+  /** The agent's own copy of the task as the turn began. */
+  readonly taskAtStart: Task;
+  readonly message: Message;
+}
+
+export interface ContextParts extends RelayParts {
+  readonly facts: TurnFacts;
+  readonly attempt: number;
+  readonly steps: TurnSteps;
+  readonly changes: TurnChanges;
+  readonly writer: Pick<TurnWriter, 'backpressure'>;
+  readonly log: Logger;
+}
+
+const RELAY_PARTS = Symbol('relay parts');
+const BUFFERED = Promise.resolve();
+
+export function turnFacts(opening: TurnOpening, task: Task, tenant: string): TurnFacts {
+  // What an agent does to its context must change no event, and no other request's caller.
+  const { taskAtStart, input } = throughJson({ taskAtStart: task, input: opening.input });
+  const message = taskAtStart.history?.[opening.task.messages - 1];
+  if (!message) throw new Error('The turn has no message');
+  const { number, statusBefore } = opening;
+  return {
+    ids: { taskId: task.id, contextId: task.contextId },
+    tenant,
+    taskAtStart,
+    message,
+    number,
+    input,
+    statusBefore,
+  };
+}
+
+export function turnLogger(log: Logger, { ids, number, input, message }: TurnFacts, traceId?: string): Logger {
   return log.child({
     taskId: ids.taskId,
     turn: number,
@@ -17,81 +60,103 @@ export function turnLogger(log: Logger, { ids, number, input, message }: TurnPla
   });
 }
 
-export function baseContext({ message, task, input }: TurnPlan, tenant: string, log: Logger): CancelContext {
-  return { message, text: textOf(message.parts), task, caller: input.caller, tenant, log };
+export function baseContext({ message, taskAtStart, input, tenant }: TurnFacts, log: Logger): CancelContext {
+  return { message, text: textOf(message.parts), task: taskAtStart, caller: input.caller, tenant, log };
 }
-
-const TURN = Symbol('turn');
 
 /** For an adapter that has whole A2A events to record. It is not part of the public `ctx`. */
 export function relayOf(ctx: TurnContext): EventRelay {
-  return new EventRelay((ctx as TurnContext & { [TURN]: Turn })[TURN]);
+  return new EventRelay((ctx as TurnContext & { [RELAY_PARTS]: RelayParts })[RELAY_PARTS]);
 }
 
 /** The `ctx` that an agent is given. */
-export function turnContext(turn: Turn, referencedTasks: readonly Task[]): TurnContext & { [TURN]: Turn } {
-  const { plan, output, steps } = turn;
+export function turnContext(parts: ContextParts, referencedTasks: readonly Task[]): TurnContext {
+  const { facts, run, output, steps, changes, writer, resumable } = parts;
+  const { ids, input, taskAtStart } = facts;
 
-  const act = (action: () => Promise<void>): Promise<void> => {
-    // Yielding keeps an agent that ignores its signal from starving the node.
-    if (turn.isOver) return endOfTick();
+  /** Undefined where nothing counts any more. */
+  const placeOfCaller = (action: string): Place | undefined => {
+    let place = steps.outside.ofCaller;
+    for (; place.state === 'returned' && place.step; place = place.step.parent) {
+      // A re-run skips the finished step, and with it whatever the step left running.
+      if (resumable) {
+        const { name } = place.step.operation;
+        throw new AgentMisuse(`Step "${name}" ${action} after it had returned: await that inside the step`);
+      }
+    }
+    return place.state === 'open' ? place : undefined;
+  };
+  /** Yielding, once the turn is over, keeps an agent that ignores its signal from starving the node. */
+  const act = <T>(action: string, perform: (place: Place) => Promise<T>, otherwise: () => Promise<T>): Promise<T> => {
     try {
-      return action();
+      const place = run.isOver ? undefined : placeOfCaller(action);
+      return place ? perform(place) : otherwise();
     } catch (error) {
-      turn.fault(error);
+      run.fault(error);
       return handled(Promise.reject(error as Error));
     }
   };
-  const emit = (push: () => void): Promise<void> =>
-    act(() => {
-      push();
-      return turn.writer.hasRoom();
+  const emit = (push: (place: Place) => void): Promise<void> =>
+    act(
+      'emitted',
+      (place) => {
+        push(place);
+        const room = writer.backpressure;
+        if (room) place.scope.stallUntil(room);
+        return room ?? BUFFERED;
+      },
+      endOfTick,
+    );
+  const end = (endingOf: () => Ending): Promise<void> => act('ended the turn', () => run.end(endingOf()), endOfTick);
+  const endIn = (state: TaskState) => (content?: Content) =>
+    end(() => {
+      const message = content === undefined ? undefined : agentMessage(toParts(content));
+      return () => statusEntry(ids, state, { message });
     });
-  const endIn = (state: TaskState) => (content?: Content) => act(() => turn.end(output.ending(state, content)));
-  const asStep = <T>(result: Promise<unknown>): Promise<T> => {
-    result.catch((error: unknown) => {
-      if (error instanceof AgentMisuse) turn.fault(error);
-    });
-    return result as Promise<T>;
-  };
+  const operate = <T>(request: (place: Place) => Promise<unknown>): Promise<T> =>
+    act('began a step', request, () => handled(endOfTick().then(() => Promise.reject(run.whyOver)))) as Promise<T>;
 
-  return {
+  const ctx: TurnContext & { [RELAY_PARTS]: RelayParts } = {
     referencedTasks,
-    acceptedOutputModes: (plan.task.metadata?.acceptedOutputModes ?? []) as string[],
-    extensions: plan.input.extensions,
-    metadata: plan.input.metadata ?? {},
-
-    attempt: plan.attempt,
-    working: (content) =>
-      emit(() => {
-        output.working(steps.currentScope, content);
-      }),
-    artifact: (content, options = {}) =>
-      emit(() => {
-        output.artifact(steps.currentScope, content, options);
-      }),
+    acceptedOutputModes: (taskAtStart.metadata?.acceptedOutputModes ?? []) as string[],
+    extensions: input.extensions,
+    metadata: input.metadata ?? {},
+    attempt: parts.attempt,
+    working: (content) => emit(({ author }) => output.status(author, 'TASK_STATE_WORKING', content)),
+    artifact: (content, options = {}) => emit(({ author }) => output.artifact(author, content, options)),
     requireInput: endIn('TASK_STATE_INPUT_REQUIRED'),
     requireAuth: (content, options) =>
       options?.wait
-        ? emit(() => {
-            output.awaitAuth(steps.currentScope, content);
-          })
+        ? emit(({ author }) => output.status(author, 'TASK_STATE_AUTH_REQUIRED', content))
         : endIn('TASK_STATE_AUTH_REQUIRED')(content),
     complete: endIn('TASK_STATE_COMPLETED'),
     fail: endIn('TASK_STATE_FAILED'),
     reject: endIn('TASK_STATE_REJECTED'),
-    reply: (content) => act(() => turn.end(output.reply(content))),
-    step: (name, work) => asStep(steps.step(name, work)),
-    transaction: (name, work) => asStep(steps.transaction(name, work)),
-    [TURN]: turn,
-    ...baseContext(plan, turn.agent.tenant, turn.log),
+    reply: (content) =>
+      end(() => {
+        const message = agentMessage(toParts(content));
+        return () => output.reply(message);
+      }),
+    step: (name, work) => operate((place) => steps.step(place, name, work)),
+    transaction: (name, work) => operate((place) => steps.transaction(place, name, work)),
+    changed(name) {
+      try {
+        return changes.isChanged(steps.outside.ofCaller, name, run.isOver);
+      } catch (error) {
+        run.fault(error);
+        throw error;
+      }
+    },
+    [RELAY_PARTS]: parts,
+    ...baseContext(facts, parts.log),
     get signal(): AbortSignal {
-      return turn.signal;
+      return run.signal;
     },
   };
+  return ctx;
 }
 
-/** An agent that does not await the promise must not crash the process with it. */
+/** The turn has its own account of this failure, so an agent need not await the promise. */
 function handled<T>(promise: Promise<T>): Promise<T> {
   promise.catch(() => undefined);
   return promise;

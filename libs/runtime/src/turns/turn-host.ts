@@ -1,119 +1,138 @@
 import type { HostedAgent } from '../agent/hosted-agent.js';
-import type { Appended } from '../log/group-commit.js';
-import { type Note, runEntry } from '../log/log-entry.js';
-import type { Draft } from '../log/sealed-write.js';
-import type { DutyStore } from '../ports/duty-store.js';
+import type { Draft } from '../log/draft.js';
+import type { FoldedTask } from '../log/folded-task.js';
+import { runEntry } from '../log/log-entry.js';
+import type { RuntimeSettings } from '../settings.js';
 import { atMost } from '../timing/deadline.js';
-import { cleanUpAfterCancel } from './cancel-cleanup.js';
-import { type NotedEvent, TurnPlan } from './turn-plan.js';
-import { Turn, type TurnServices } from './turn.js';
+import { type CleanupServices, cleanUpAfterCancel } from './cancel-cleanup.js';
+import { Run, type RunServices, type RunStart } from './run.js';
 
 const LAST_COMMITS_MS = 5000;
 
-/** A write that leaves a turn due, and the log before it. */
+/** A write that leaves a turn due, and the task before it. The write's events are applied to that task. */
 export interface TurnStart {
   readonly taskId: string;
-  readonly agent: HostedAgent;
-  readonly log: readonly NotedEvent[];
+  readonly task: FoldedTask;
   readonly draft: Draft;
   readonly attempt: number;
-  /** The task may stay hidden until the agent emits. */
-  readonly hidden: boolean;
+  readonly run: RunStart;
+  /** Called when the run is over, or if it does not begin. */
+  readonly onEnd?: (() => void) | undefined;
 }
 
-export interface HostServices extends TurnServices {
-  readonly duties: DutyStore;
-  readonly maxTurns: number;
-}
+export type HostServices = RunServices & CleanupServices & { readonly settings: Pick<RuntimeSettings, 'maxTurns'> };
 
-/** The turns and clean-ups that this node is running. */
+/** The runs and clean-ups that this node is working on. */
 export class TurnHost {
-  isDraining = false;
   onRoom: () => void = () => undefined;
-  private readonly turns = new Set<Turn>();
-  /** How many pieces of work each task has here: a turn that is ending can overlap the next. */
-  private readonly held = new Map<string, number>();
+  private state: 'serving' | 'draining' | 'evicting' = 'serving';
+  private readonly runs = new Set<Run>();
+  /** How many pieces of work each task has here: a run that is ending can overlap the next. */
+  private readonly busy = new Map<string, number>();
   private slotsTaken = 0;
-  private isEvicting = false;
   private onIdle: () => void = () => undefined;
 
   constructor(private readonly services: HostServices) {}
 
+  get isDraining(): boolean {
+    return this.state !== 'serving';
+  }
+
   get room(): number {
-    return this.isDraining ? 0 : this.services.maxTurns - this.slotsTaken;
+    return this.isDraining ? 0 : this.services.settings.maxTurns - this.slotsTaken;
   }
 
   get running(): number {
-    return this.turns.size;
+    return this.runs.size;
   }
 
-  get heldTaskIds(): string[] {
-    return [...this.held.keys()];
+  get busyTaskIds(): string[] {
+    return [...this.busy.keys()];
   }
 
-  holds(taskId: string): boolean {
-    return this.held.has(taskId);
+  isBusyWith(taskId: string): boolean {
+    return this.busy.has(taskId);
   }
 
-  /** Commits the draft together with the turn's start. The turn then runs whether or not anyone still waits. */
-  async start({ taskId, agent, log, draft, attempt, hidden }: TurnStart): Promise<Appended> {
-    const { nodeId, commits } = this.services;
-    const entries = [...draft.entries, runEntry({ attempt, node: nodeId, resumable: agent.resumable }, hidden)];
-    let turn: Turn | undefined;
+  /**
+   * Commits the draft together with the run's start, and says whether its terms held. The turn then runs whether or
+   * not anyone still waits.
+   */
+  async start({ taskId, task, draft, attempt, run: start, onEnd }: TurnStart): Promise<boolean> {
+    const { settings, commits } = this.services;
+    const { agent, hidden } = start;
+    const entries = [
+      ...draft.entries,
+      runEntry({ attempt, node: settings.nodeId, resumable: agent.resumable }, hidden),
+    ];
+    let run: Run | undefined;
     this.slotsTaken++;
-    this.hold(taskId);
+    this.enter(taskId);
     try {
       const appended = await commits.append(taskId, { ...draft, entries });
-      if (!appended) return undefined;
-      const noted = appended.map((event, index) => ({ event, note: JSON.parse(entries[index]?.note ?? '{}') as Note }));
-      turn = new Turn(new TurnPlan([...log, ...noted]), agent, hidden, this.services);
-      return appended;
+      if (!appended) return false;
+      task.applyWritten(appended, entries);
+      run = new Run(task, start, this.services);
+      return true;
     } finally {
-      void this.runInSlot(taskId, turn);
+      void this.occupySlot(taskId, agent, run, onEnd);
     }
   }
 
   async cleanUp(taskId: string, agent: HostedAgent): Promise<void> {
-    this.hold(taskId);
-    await cleanUpAfterCancel(taskId, agent, this.services, () => !this.isEvicting).catch((error: unknown) => {
+    this.enter(taskId);
+    await cleanUpAfterCancel(taskId, agent, this.services, () => this.state !== 'evicting').catch((error: unknown) => {
       this.services.log.warn({ err: error, taskId }, 'The clean-up after a cancel is left for later');
     });
-    this.release(taskId);
+    this.leave(taskId);
   }
 
   /** Hands over what can move, and gives the rest `drainMs` to finish. */
   async drain(drainMs: number): Promise<void> {
-    this.isDraining = true;
-    if (this.held.size === 0) return;
     const idle = new Promise<void>((resolve) => (this.onIdle = resolve));
-    for (const turn of this.turns) turn.handOver();
-    await atMost(drainMs, idle);
-    this.isEvicting = true;
-    for (const turn of this.turns) turn.evict();
-    await atMost(LAST_COMMITS_MS, idle);
+    for (const [state, limitMs] of [
+      ['draining', drainMs],
+      ['evicting', LAST_COMMITS_MS],
+    ] as const) {
+      this.state = state;
+      for (const run of this.runs) this.urge(run);
+      if (this.busy.size > 0) await atMost(limitMs, idle);
+    }
   }
 
-  private async runInSlot(taskId: string, turn: Turn | undefined): Promise<void> {
-    if (turn) {
-      this.turns.add(turn);
-      if (this.isDraining) turn.handOver();
-      const { canceled } = await turn.run();
-      this.turns.delete(turn);
-      if (canceled && turn.agent.executor.onCancel) void this.cleanUp(taskId, turn.agent);
+  /** A run whose start was being committed joins the drain wherever that has got to. */
+  private urge(run: Run): void {
+    if (this.state === 'draining') run.handOver();
+    else if (this.state === 'evicting') run.evict();
+  }
+
+  private async occupySlot(
+    taskId: string,
+    agent: HostedAgent,
+    run: Run | undefined,
+    onEnd?: () => void,
+  ): Promise<void> {
+    if (run) {
+      this.runs.add(run);
+      this.urge(run);
+      const abortCause = await run.perform();
+      this.runs.delete(run);
+      if (abortCause === 'canceled' && agent.executor.onCancel) void this.cleanUp(taskId, agent);
     }
     this.slotsTaken--;
-    this.release(taskId);
+    this.leave(taskId);
+    onEnd?.();
     this.onRoom();
   }
 
-  private hold(taskId: string): void {
-    this.held.set(taskId, (this.held.get(taskId) ?? 0) + 1);
+  private enter(taskId: string): void {
+    this.busy.set(taskId, (this.busy.get(taskId) ?? 0) + 1);
   }
 
-  private release(taskId: string): void {
-    const count = (this.held.get(taskId) ?? 1) - 1;
-    if (count > 0) this.held.set(taskId, count);
-    else this.held.delete(taskId);
-    if (this.held.size === 0) this.onIdle();
+  private leave(taskId: string): void {
+    const count = (this.busy.get(taskId) ?? 1) - 1;
+    if (count > 0) this.busy.set(taskId, count);
+    else this.busy.delete(taskId);
+    if (this.busy.size === 0) this.onIdle();
   }
 }

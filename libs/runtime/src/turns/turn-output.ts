@@ -1,126 +1,127 @@
 import type { JsonObject } from '@bufbuild/protobuf';
-import type { Artifact, Message, TaskState } from '@a2a/protocol';
+import {
+  type Artifact,
+  type ArtifactUpdate,
+  isInterrupted,
+  type Message,
+  type Part,
+  type TaskState,
+} from '@a2a/protocol';
 import type { ArtifactOptions, Content } from '../agent/agent.js';
-import { AgentMisuse, toArtifact, toParts } from '../agent/content.js';
-import { agentMessage, entry, type LogEntry, type Note, replyEntry, statusEntry } from '../log/log-entry.js';
-import type { EmitScope } from './emit-scope.js';
-import type { TurnPlan } from './turn-plan.js';
-import type { TurnWriter } from './turn-writer.js';
+import { toArtifact, toParts } from '../agent/content.js';
+import { EarlierEmits } from '../journal/earlier-emits.js';
+import type { FoldedTask } from '../log/folded-task.js';
+import { agentMessage, entry, type LogEntry, replyEntry, statusEntry, type TaskIds } from '../log/log-entry.js';
+import { type Note, TURN_SCOPE } from '../log/note.js';
+import type { TurnRecord } from '../log/turn-record.js';
+import type { Author } from './author.js';
+import type { TurnLog } from './turn-log.js';
 
-const ALREADY_EMITTED = Symbol('already emitted');
+export interface OutputStart {
+  readonly ids: TaskIds;
+  readonly resumable: boolean;
+  readonly hidden: boolean;
+}
 
-/** Turns what an agent emits into log entries, leaving out what an earlier run of the turn has emitted. */
+/** Turns what an agent emits into log entries, leaving out what the log already has from an earlier run. */
 export class TurnOutput {
-  readonly openSteps = new Set<EmitScope>();
+  hidden: boolean;
   private state: TaskState;
-  private position = 0;
+  private readonly earlier: EarlierEmits;
 
   constructor(
-    private readonly plan: TurnPlan,
-    private readonly writer: Pick<TurnWriter, 'push'>,
-    private readonly resumable: boolean,
-    public hidden: boolean,
+    task: FoldedTask,
+    private readonly start: OutputStart,
+    private readonly log: TurnLog,
   ) {
-    this.state = plan.progress.state;
+    this.hidden = start.hidden;
+    this.state = task.state;
+    this.earlier = new EarlierEmits(task.turn);
+    if (!start.hidden) this.showStarted();
+    for (const correction of log.correctionsOf(task.turn)) log.add(correction);
   }
 
-  begin(): void {
-    if (!this.hidden) this.showStarted();
-    for (const artifact of this.plan.setBack) {
-      this.writer.push(entry({ artifactUpdate: { ...this.plan.ids, artifact } }, undefined, { undo: true }));
-    }
+  get awaitsCaller(): boolean {
+    return isInterrupted(this.state);
   }
 
   showStarted(): void {
     if (this.state === 'TASK_STATE_SUBMITTED') this.pushStatus('TASK_STATE_WORKING');
   }
 
-  working(scope: EmitScope, content: Content | undefined): void {
-    const note = this.noteFor(scope);
-    if (note !== ALREADY_EMITTED) this.pushStatus('TASK_STATE_WORKING', content, note);
+  /** A state that keeps the turn going. */
+  status({ op }: Author, state: TaskState, content: Content | undefined): void {
+    const parts = content === undefined ? undefined : toParts(content);
+    if (this.earlier.repeatsStatus({ op, state, parts })) return;
+    if (state === 'TASK_STATE_AUTH_REQUIRED') this.push(entry({ hold: {} }));
+    this.pushStatus(state, parts, this.start.resumable || op !== TURN_SCOPE ? { op } : undefined);
   }
 
-  awaitAuth(scope: EmitScope, content: Content | undefined): void {
-    const note = this.noteFor(scope);
-    if (note === ALREADY_EMITTED) return;
-    this.writer.push(entry({ hold: {} }));
-    this.pushStatus('TASK_STATE_AUTH_REQUIRED', content, note);
-  }
-
-  artifact(scope: EmitScope, content: Content, options: ArtifactOptions): void {
-    const artifact = toArtifact(scope.artifactId(options), toParts(content), options);
-    const { artifactId } = artifact;
-    this.checkCanBeSetBack(scope, artifactId, Boolean(options.append));
-    const note = this.noteFor(scope);
-    if (note === ALREADY_EMITTED) return;
+  artifact(author: Author, content: Content, options: ArtifactOptions): void {
+    const artifact = toArtifact(author.artifactId(options), toParts(content), options);
+    const { op } = author;
+    const [append, lastChunk] = [Boolean(options.append), Boolean(options.lastChunk)];
+    if (this.earlier.repeatsWrite({ op, artifact, append, lastChunk })) return;
     if (this.state !== 'TASK_STATE_WORKING') this.pushStatus('TASK_STATE_WORKING');
-    this.pushArtifact(artifact, options, note);
+    this.write(artifact, options, op === TURN_SCOPE ? undefined : { op });
   }
 
-  pushArtifact(artifact: Artifact, options: ArtifactOptions, note: Note | undefined, metadata?: JsonObject): void {
-    const append = options.append && this.plan.artifactIds.has(artifact.artifactId);
-    this.plan.artifactIds.add(artifact.artifactId);
-    const extras = {
-      ...(append && { append: true }),
-      ...(options.lastChunk && { lastChunk: true }),
-      ...(metadata && { metadata }),
-    };
-    const { taskId, contextId } = this.plan.ids;
-    this.push(entry({ artifactUpdate: { taskId, contextId, artifact, ...extras } }, undefined, note));
+  write(artifact: Artifact, options: ArtifactOptions, note: Note | undefined, metadata?: JsonObject): void {
+    const { artifactId } = artifact;
+    const hasRetracted = this.retract(artifactId);
+    const append = options.append && this.log.effects.hasContent(artifactId);
+    // Any other update replaces the artifact anyway.
+    if (hasRetracted && append) this.log.correctArtifacts();
+    const { taskId, contextId } = this.start.ids;
+    const artifactUpdate: ArtifactUpdate = { taskId, contextId, artifact };
+    if (append) artifactUpdate.append = true;
+    if (options.lastChunk) artifactUpdate.lastChunk = true;
+    if (metadata) artifactUpdate.metadata = metadata;
+    const wasRefused = options.append && !append;
+    this.push(entry({ artifactUpdate }, undefined, wasRefused ? { ...note, append: true } : note));
+  }
+
+  /** The run has come to a finished operation, and so to all that it wrote. */
+  reach(operation: number): void {
+    for (const { op, artifact, append, lastChunk } of this.earlier.reach(operation)) {
+      this.write(artifact, { append, lastChunk }, { op, restored: true });
+    }
+  }
+
+  /** A step is tried again, and will come to its inner operations again. */
+  rewind(step: number, turn: TurnRecord): void {
+    this.earlier.rewind(step, turn);
+  }
+
+  /** A step has ended without coming to all of its inner operations. */
+  abandon(step: number): void {
+    this.earlier.abandon((operation) => this.log.effects.operations.isWithin(operation, step));
+  }
+
+  /** The run is ending, so what earlier runs wrote and this one did not is taken off. */
+  retractRest(): void {
+    const retracted = this.earlier.unfinishedArtifacts.filter((artifactId) => this.retract(artifactId));
+    if (retracted.length > 0) this.log.correctArtifacts();
   }
 
   push(next: LogEntry): void {
-    this.writer.push(next);
+    this.log.add(next);
     this.state = next.change?.state ?? this.state;
     this.hidden = next.change?.hidden ?? this.hidden;
   }
 
-  ending(state: TaskState, content?: Content): LogEntry {
-    return statusEntry(this.plan.ids, state, { message: optionalMessage(content) });
-  }
-
-  reply(content: Content): LogEntry {
-    return this.replyWith(agentMessage(toParts(content)));
-  }
-
-  replyWith(message: Message): LogEntry {
-    const { ids } = this.plan;
+  reply(message: Message): LogEntry {
+    const { ids } = this.start;
     return this.hidden ? replyEntry(ids, message) : statusEntry(ids, 'TASK_STATE_COMPLETED', { message });
   }
 
-  private pushStatus(state: TaskState, content?: Content, note?: Note): void {
-    this.push(statusEntry(this.plan.ids, state, { message: optionalMessage(content), note, keepsTurn: true }));
+  private retract(artifactId: string): boolean {
+    const retract = this.earlier.leave(artifactId);
+    if (retract) this.log.add(entry({ retract }));
+    return retract !== undefined;
   }
 
-  private noteFor({ step, isOpen }: EmitScope): Note | undefined | typeof ALREADY_EMITTED {
-    if (!this.resumable) return undefined;
-    if (!step) return ++this.position > this.plan.positionsEmitted ? { position: this.position } : ALREADY_EMITTED;
-    if (!isOpen)
-      throw new AgentMisuse(`Step "${step.name}" emitted after it had returned: await the emit inside the step`);
-    return { step: step.name };
+  private pushStatus(state: TaskState, parts?: Part[], note?: Note): void {
+    this.push(statusEntry(this.start.ids, state, { message: parts && agentMessage(parts), note, keepsTurn: true }));
   }
-
-  private checkCanBeSetBack(scope: EmitScope, artifactId: string, append: boolean): void {
-    if (append && scope.step?.isTransaction) {
-      throw new AgentMisuse('A transaction may be retried, so it cannot append to an artifact: append in a ctx.step');
-    }
-    if (!this.resumable) return;
-    if (append && !scope.step) {
-      throw new AgentMisuse(
-        `A resumable agent appends only inside a step: wrap the loop that writes "${artifactId}" in ctx.step`,
-      );
-    }
-    for (const other of this.openSteps) {
-      const otherAppended = other === scope ? undefined : other.written.get(artifactId);
-      if (otherAppended === undefined || !(append || otherAppended)) continue;
-      throw new AgentMisuse(
-        `Step "${other.step?.name ?? ''}" is still writing "${artifactId}": await that step first, or use another artifactId`,
-      );
-    }
-    scope.written.set(artifactId, append || scope.written.get(artifactId) === true);
-  }
-}
-
-function optionalMessage(content: Content | undefined): Message | undefined {
-  return content === undefined ? undefined : agentMessage(toParts(content));
 }

@@ -1,20 +1,16 @@
-import { TaskTooLarge } from '../agent/content.js';
 import type { Appended, GroupCommit } from '../log/group-commit.js';
+import type { Draft } from '../log/draft.js';
 import type { LogEntry } from '../log/log-entry.js';
-import type { Draft } from '../log/sealed-write.js';
 import type { OpenTransaction } from '../ports/transactions.js';
+import { uncontained } from './containment.js';
 
 /** Past this, an awaited emit waits for the next commit. */
 const BUFFER_BYTES = 256 * 1024;
-/** How far the event that ends a turn may pass the task's limit. */
-const ENDING_ALLOWANCE_BYTES = 64 * 1024;
 
 export interface WriterStart {
   readonly taskId: string;
   readonly version: number;
   readonly lease: string;
-  readonly bytes: number;
-  readonly maxTaskBytes: number;
 }
 
 export interface WriterEvents {
@@ -24,10 +20,20 @@ export interface WriterEvents {
   failed(error: unknown): void;
 }
 
+/** Events that will share a write, and whoever waits to hear of their commit. */
+interface Buffered {
+  entries: LogEntry[];
+  callbacks: (() => void)[];
+  bytes: number;
+}
+
 /** Buffers one run's events and writes them in order, each write conditional on the task's version and the lease. */
 export class TurnWriter {
-  private buffer: LogEntry[] = [];
-  private bufferedBytes = 0;
+  bufferedBytes = 0;
+  writtenBytes = 0;
+  /** Oldest first. Only `open` takes more events. */
+  private readonly buffers = new Set<Buffered>();
+  private open: Buffered | undefined;
   private room: Promise<void> | undefined;
   private openRoom: (() => void) | undefined;
   private writes: Promise<unknown> = Promise.resolve();
@@ -35,42 +41,60 @@ export class TurnWriter {
   private versionSeen = 0;
   private isFenced = false;
   private version: number;
-  private taskBytes: number;
 
   constructor(
     private readonly start: WriterStart,
-    private readonly commits: GroupCommit,
+    private readonly commits: Pick<GroupCommit, 'appendPatiently' | 'appendWith'>,
     private readonly events: WriterEvents,
   ) {
     this.version = start.version;
-    this.taskBytes = start.bytes;
   }
 
-  push(entry: LogEntry): void {
+  /** `onCommit` is called in the order of the log, and only if the entry gets there. */
+  push(entry: LogEntry, onCommit?: () => void): void {
     if (this.isFenced) return;
-    this.bufferedBytes += this.charge(entry);
-    if (this.buffer.push(entry) === 1) void this.inOrder(() => this.flush());
+    const buffer = this.open ?? this.openBuffer();
+    const bytes = entry.json.length + (entry.noteJson?.length ?? 0);
+    buffer.entries.push(entry);
+    if (onCommit) buffer.callbacks.push(onCommit);
+    buffer.bytes += bytes;
+    this.bufferedBytes += bytes;
   }
 
-  hasRoom(): Promise<void> {
-    if (this.bufferedBytes < BUFFER_BYTES) return Promise.resolve();
+  /** Takes back the entry that was pushed last, and says whether that was still possible. */
+  unpush(entry: LogEntry): boolean {
+    return this.open?.entries.at(-1) === entry && this.open.entries.pop() !== undefined;
+  }
+
+  /** Once all that was pushed so far is committed, writes what `produce` gives, ahead of all that is pushed later. */
+  interpose(produce: () => Promise<LogEntry[]>): void {
+    this.open = undefined;
+    void this.inOrder(() =>
+      this.orFail(async () => {
+        const entries = this.isFenced ? [] : await produce();
+        if (entries.length > 0) this.advance(await this.append(() => entries));
+      }),
+    );
+  }
+
+  /** Undefined while there is room. */
+  get backpressure(): Promise<void> | undefined {
+    if (this.bufferedBytes < BUFFER_BYTES) return undefined;
     return (this.room ??= new Promise((resolve) => (this.openRoom = resolve)));
   }
 
-  /** Whether all that was pushed so far was committed under the lease. */
-  async committed(): Promise<boolean> {
+  /** Resolves once all that was pushed so far has been committed or given up. */
+  async committed(): Promise<void> {
     await this.writes;
-    return !this.isFenced;
   }
 
-  /** Commits `entry` and the agent's transaction together, after all that was pushed before. */
-  commitWith(transaction: OpenTransaction, entry: LogEntry): Promise<boolean> {
-    this.charge(entry);
+  /** Commits `entry` and the agent's transaction together, in its place among the pushed entries. */
+  commitWith(transaction: OpenTransaction, entry: LogEntry, onCommit: () => void): Promise<void> {
+    this.open = undefined;
     return this.inOrder(async () => {
-      if (this.isFenced) return false;
+      if (this.isFenced) return;
       const commit = transaction.commitWith.bind(transaction);
-      this.advance(await this.commits.appendWith(this.start.taskId, this.draft([entry]), commit));
-      return !this.isFenced;
+      if (this.advance(await this.commits.appendWith(this.start.taskId, this.draft([entry]), commit))) onCommit();
     });
   }
 
@@ -80,61 +104,73 @@ export class TurnWriter {
     if (this.pendingWrites === 0 && version > this.version) this.fence();
   }
 
-  /** The task's limit also bounds the buffer of an agent that does not await its emits. */
-  private charge({ json, note = '', change }: LogEntry): number {
-    const bytes = Buffer.byteLength(json) + Buffer.byteLength(note);
-    const { maxTaskBytes } = this.start;
-    const isExempt = change?.duty !== undefined && bytes <= ENDING_ALLOWANCE_BYTES;
-    if (this.taskBytes + bytes > maxTaskBytes && !isExempt) {
-      throw new TaskTooLarge(`The task has reached its size limit of ${maxTaskBytes} bytes (A2A_MAX_TASK_BYTES).`);
-    }
-    this.taskBytes += bytes;
-    return bytes;
+  private openBuffer(): Buffered {
+    const buffer: Buffered = (this.open = { entries: [], callbacks: [], bytes: 0 });
+    this.buffers.add(buffer);
+    void this.inOrder(() => this.orFail(() => this.flush(buffer)));
+    return buffer;
   }
 
-  private inOrder<T>(write: () => Promise<T>): Promise<T> {
+  private inOrder(write: () => Promise<void>): Promise<void> {
     this.pendingWrites++;
-    const result = this.writes.then(write);
     const settle = (): void => {
       this.pendingWrites--;
       this.observe(this.versionSeen);
     };
-    this.writes = result.then(settle, settle);
-    return result;
+    return uncontained(() => {
+      const result = this.writes.then(write);
+      this.writes = result.then(settle, settle);
+      return result;
+    });
   }
 
-  private async flush(): Promise<void> {
-    if (this.buffer.length === 0) return;
-    try {
-      this.advance(await this.commits.appendPatiently(this.start.taskId, () => this.draft(this.takeBuffer())));
-    } catch (error) {
-      this.takeBuffer();
+  private orFail(write: () => Promise<void>): Promise<void> {
+    return write().catch((error: unknown) => {
+      this.discard();
       this.events.failed(error);
-    }
+    });
+  }
+
+  private async flush(buffer: Buffered): Promise<void> {
+    if (!this.buffers.has(buffer)) return;
+    const appended = await this.append(() => {
+      this.writtenBytes += buffer.bytes;
+      this.take(buffer);
+      return buffer.entries;
+    });
+    if (this.advance(appended)) for (const callback of buffer.callbacks) callback();
+  }
+
+  private append(entries: () => readonly LogEntry[]): Promise<Appended> {
+    return this.commits.appendPatiently(this.start.taskId, () => this.draft(entries()));
   }
 
   private draft(entries: readonly LogEntry[]): Draft {
     return { entries, expectedVersion: this.version, expectedLease: this.start.lease };
   }
 
-  private takeBuffer(): LogEntry[] {
-    const entries = this.buffer;
-    this.buffer = [];
-    this.bufferedBytes = 0;
+  private take(buffer: Buffered): void {
+    if (this.open === buffer) this.open = undefined;
+    if (this.buffers.delete(buffer)) this.bufferedBytes -= buffer.bytes;
+    if (this.bufferedBytes >= BUFFER_BYTES) return;
     this.openRoom?.();
     this.room = undefined;
-    return entries;
   }
 
-  private advance(appended: Appended): void {
+  private discard(): void {
+    for (const buffer of this.buffers) this.take(buffer);
+  }
+
+  private advance(appended: Appended): boolean {
     if (appended) this.version += appended.length;
     else this.fence();
+    return appended !== undefined;
   }
 
   private fence(): void {
     if (this.isFenced) return;
     this.isFenced = true;
-    this.takeBuffer();
+    this.discard();
     this.events.fenced();
   }
 }

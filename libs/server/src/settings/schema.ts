@@ -63,6 +63,8 @@ export const schema = z.object({
   drainMs: milliseconds(0).default(600_000),
   turnTimeoutMs: milliseconds().optional(),
   maxAttempts: integer(1, 1000).default(3),
+  parkedMs: age.default(7 * DAY_MS),
+  maxBlockMs: milliseconds(0).default(60_000),
   deduplicate: flag.default(true),
 
   tlsCertFile: pemFile.optional(),

@@ -1,5 +1,5 @@
 -- A dead letter counts as undelivered until it expires. A config added later starts at the end, and needs no log.
-SELECT id
+SELECT id, version, bytes
 FROM a2a.tasks t
 WHERE finished AND NOT pruned AND status_at < now() - $1::float8 * interval '1 millisecond'
   AND NOT hidden AND duty IS NULL

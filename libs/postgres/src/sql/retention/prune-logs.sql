@@ -9,6 +9,9 @@ WITH snapshot AS (
 deleted AS (
   DELETE FROM a2a.task_events e USING snapshot s WHERE e.task_id = s.task_id AND e.last < s.version
 ),
+checkpoints AS (
+  DELETE FROM a2a.checkpoints c USING snapshot s WHERE c.task_id = s.task_id
+),
 attempts AS (
   DELETE FROM a2a.webhook_attempts a USING snapshot s WHERE a.task_id = s.task_id
 ),

@@ -6,18 +6,20 @@ export interface Draft extends WriteTerms {
   readonly entries: readonly LogEntry[];
 }
 
-export interface SealedWrite extends TaskWrite {
+export interface PreparedWrite extends TaskWrite {
   readonly entries: readonly LogEntry[];
 }
 
 /** Folds a draft's entries into one log row and one change of the task's head. */
-export function seal(taskId: string, draft: Draft): SealedWrite {
+export function prepare(taskId: string, draft: Draft): PreparedWrite {
   const { entries } = draft;
   const change: HeadChange = {};
   const notes: string[] = [];
+  let size = 0;
   entries.forEach((entry, offset) => {
     if (entry.change) Object.assign(change, entry.change);
-    if (entry.note) notes.push(`"${offset}":${entry.note}`);
+    if (entry.noteJson) notes.push(`"${offset}":${entry.noteJson}`);
+    size += entry.note?.tasks ? (entry.noteJson?.length ?? 0) : entry.size;
   });
   return {
     id: randomUUID(),
@@ -25,9 +27,10 @@ export function seal(taskId: string, draft: Draft): SealedWrite {
     lines: entries.map(({ json }) => json).join('\n'),
     count: entries.length,
     notes: notes.length > 0 ? `{${notes.join(',')}}` : undefined,
-    artifactsOnly: entries.every(({ value }) => value.artifactUpdate),
+    // An update's own metadata goes into the task's, which a listing without artifacts still shows.
+    artifactsOnly: entries.every(({ value: { artifactUpdate } }) => artifactUpdate && !artifactUpdate.metadata),
+    size,
     change,
-
     ...draft,
   };
 }

@@ -1,20 +1,21 @@
 import { createHash } from 'node:crypto';
 import type { ArtifactOptions } from '../agent/agent.js';
+import type { Operation } from '../journal/journal.js';
+import { TURN_SCOPE } from '../log/note.js';
 
-/** Where an emit is made: in one step of a run, or outside all of them. */
-export class EmitScope {
-  isOpen = true;
-  /** From an artifact's id to whether this scope appended to it. */
-  readonly written = new Map<string, boolean>();
+/** Who makes an emit: one try of a step, or the code outside all steps. */
+export class Author {
   private readonly lastDefaultIds = new Map<string | undefined, string>();
   private defaultIdCount = 0;
 
   constructor(
-    /** Async context outlives a run and leaks between them, so a scope knows whose it is. */
-    readonly run: object,
     private readonly turn: number,
-    readonly step?: { readonly name: string; readonly isTransaction: boolean },
+    private readonly step?: Operation,
   ) {}
+
+  get op(): number {
+    return this.step?.number ?? TURN_SCOPE;
+  }
 
   /** Depends only on the turn, the step and the order of its own emits, so a re-run gives the same ids. */
   artifactId({ artifactId, name, append }: ArtifactOptions): string {
@@ -25,7 +26,10 @@ export class EmitScope {
   }
 
   private nextDefaultId(): string {
-    const step = this.step ? `-${createHash('sha256').update(this.step.name).digest('hex').slice(0, 12)}` : '';
-    return `artifact-${this.turn}${step}-${++this.defaultIdCount}`;
+    const count = ++this.defaultIdCount;
+    if (!this.step) return `artifact-${this.turn}-${count}`;
+    const { name, path } = this.step;
+    const digest = createHash('sha256').update(path.length === 1 ? name : `\0${JSON.stringify(path)}`);
+    return `artifact-${this.turn}-${digest.digest('hex').slice(0, 12)}-${count}`;
   }
 }

@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { workerData } from 'node:worker_threads';
+import type { StandInData } from './stand-in.js';
+import { DUTY_SQL } from './statements.js';
+
+const { url, lease, leaseMs, maxBlockMs, renewalMs, journalFormat, pulse } = workerData as StandInData;
+
+/** The driver is loaded, and a connection made, only when there is need. */
+async function renew(): Promise<void> {
+  const { default: pg } = await import('pg');
+  const client = new pg.Client({ connectionString: url, connectionTimeoutMillis: leaseMs, query_timeout: leaseMs });
+  client.on('error', () => undefined);
+  try {
+    await client.connect();
+    await client.query(DUTY_SQL.renewLease, [lease, leaseMs, null, journalFormat]);
+  } finally {
+    await client.end();
+  }
+}
+
+for (let [lastPulse, lastPulseAt] = [0, performance.now()]; ; await sleep(renewalMs)) {
+  const current = Atomics.load(pulse, 0);
+  if (current !== lastPulse) [lastPulse, lastPulseAt] = [current, performance.now()];
+  const blockedMs = performance.now() - lastPulseAt;
+  // Past the bound it may be an endless loop, and the node must count as lost. An outage is the main thread's to report.
+  if (blockedMs > 1.5 * renewalMs && blockedMs < maxBlockMs) await renew().catch(() => undefined);
+}

@@ -1,0 +1,172 @@
+import { type Outcome, TURN_SCOPE } from '../log/note.js';
+import type { OperationTable, RecordedOperation } from '../log/operation-table.js';
+
+/** One thing that the agent has asked for. Its scope, name and occurrence say which it is in every run. */
+export interface Operation {
+  readonly number: number;
+  readonly scope: number;
+  readonly name: string;
+  readonly occurrence: number;
+  /** What its idempotency key and its default artifact ids are made from. */
+  readonly path: readonly (string | number)[];
+  /** What the earlier runs made of it. */
+  readonly past: 'none' | 'begun' | 'finished';
+}
+
+export interface Delivery {
+  readonly operation: Operation;
+  readonly outcome: Outcome;
+}
+
+type Finished = RecordedOperation & { readonly finishedAt: number; readonly outcome: Outcome };
+
+/**
+ * A turn's outcomes in the order of their commits. A first run and a re-run both get their outcomes from here alone,
+ * so the code between two outcomes runs alike in both. It does no I/O, and knows nothing of promises.
+ */
+export class Journal {
+  /** By the number of their scope, until that is opened. */
+  private readonly recorded = new Map<number, RecordedOperation[]>();
+  /** Steps of the first journal format, by name. Their scope is unknown, so they belong to whichever asks. */
+  private readonly inherited = new Map<string, RecordedOperation>();
+  private lastNumber = 0;
+
+  constructor(operations: OperationTable) {
+    this.rewind(TURN_SCOPE, operations);
+  }
+
+  /** Makes all that is on record within `scope` wait to be asked for again, as for another try of a step. */
+  rewind(scope: number, operations: OperationTable): void {
+    for (const operation of operations.all) {
+      this.lastNumber = Math.max(this.lastNumber, operation.number);
+      if (operation.scope === undefined) this.inherited.set(operation.name, operation);
+      else if (operations.isWithin(operation.scope, scope) && operations.carrierOf(operation.scope) === undefined) {
+        if (!this.recorded.get(operation.scope)?.push(operation)) this.recorded.set(operation.scope, [operation]);
+      }
+    }
+  }
+
+  /** The part of the journal that belongs to a step, or else to the turn itself. */
+  open(step?: Operation): JournalScope {
+    const number = step?.number ?? TURN_SCOPE;
+    const recorded = this.recorded.get(number) ?? [];
+    this.recorded.delete(number);
+    return new JournalScope(step, recorded, {
+      nextNumber: () => ++this.lastNumber,
+      takeInherited: (name) => {
+        const found = this.inherited.get(name);
+        this.inherited.delete(name);
+        return found;
+      },
+    });
+  }
+}
+
+interface TurnWide {
+  nextNumber(): number;
+  takeInherited(name: string): RecordedOperation | undefined;
+}
+
+export class JournalScope {
+  private readonly unasked = new Map<string, RecordedOperation>();
+  private readonly asked = new Map<number, Operation>();
+  private readonly uses = new Map<string, number>();
+  /** The outcomes of earlier runs that are yet to be delivered, last first. */
+  private readonly replay: Finished[];
+  /** The outcomes that this run has committed. */
+  private readonly fresh: Delivery[] = [];
+
+  constructor(
+    private readonly step: Operation | undefined,
+    recorded: readonly RecordedOperation[],
+    private readonly turn: TurnWide,
+  ) {
+    for (const operation of recorded) this.unasked.set(keyOf(operation.name, operation.occurrence), operation);
+    this.replay = recorded.filter(isFinished).sort(lastFirst);
+  }
+
+  /** The name of the next outcome on record, if the agent has not asked for it. Nothing passes until it does. */
+  get expected(): string | undefined {
+    const next = this.replay.at(-1);
+    return next && !this.asked.has(next.number) ? next.name : undefined;
+  }
+
+  /** The name of any operation on record that the agent has not asked for, finished or not. */
+  get missing(): string | undefined {
+    return this.expected ?? this.unasked.values().next().value?.name;
+  }
+
+  /** Whether an earlier run got further than this one has. */
+  get isBehind(): boolean {
+    return this.replay.length > 0 || this.unasked.size > 0;
+  }
+
+  ask(name: string): Operation {
+    const occurrence = (this.uses.get(name) ?? 0) + 1;
+    this.uses.set(name, occurrence);
+    const recorded = this.takeRecorded(name, occurrence);
+    const own = occurrence === 1 ? [name] : [name, occurrence];
+    const operation: Operation = {
+      number: recorded?.number ?? this.turn.nextNumber(),
+      scope: this.step?.number ?? TURN_SCOPE,
+      name,
+      occurrence,
+      path: recorded?.inherited || !this.step ? own : [...this.step.path, ...own],
+      past: recorded ? (isFinished(recorded) ? 'finished' : 'begun') : 'none',
+    };
+    this.asked.set(operation.number, operation);
+    return operation;
+  }
+
+  /**
+   * No work begins until all outcomes on record have been delivered. Inside a step, where names often come from a
+   * model, a new one also waits for those that were cut off: it may be one of them under another key.
+   */
+  mayBegin({ past }: Operation): boolean {
+    return this.replay.length === 0 && (!this.step || past === 'begun' || this.unasked.size === 0);
+  }
+
+  /** To be called in the order of the commits. */
+  add(operation: Operation, outcome: Outcome): void {
+    this.fresh.push({ operation, outcome });
+  }
+
+  /** The next outcome, if the agent has asked for it. */
+  take(): Delivery | undefined {
+    const delivery = this.replay.length > 0 ? this.takeReplayed() : this.fresh.shift();
+    if (delivery) this.asked.delete(delivery.operation.number);
+    return delivery;
+  }
+
+  private takeReplayed(): Delivery | undefined {
+    const next = this.replay.at(-1);
+    const operation = next && this.asked.get(next.number);
+    if (!operation) return undefined;
+    this.replay.pop();
+    return { operation, outcome: next.outcome };
+  }
+
+  private takeRecorded(name: string, occurrence: number): RecordedOperation | undefined {
+    const key = keyOf(name, occurrence);
+    const own = this.unasked.get(key);
+    if (this.unasked.delete(key)) return own;
+    const inherited = this.turn.takeInherited(name);
+    if (inherited && isFinished(inherited)) {
+      this.replay.push(inherited);
+      this.replay.sort(lastFirst);
+    }
+    return inherited;
+  }
+}
+
+function keyOf(name: string, occurrence: number): string {
+  return `${occurrence} ${name}`;
+}
+
+function isFinished(operation: RecordedOperation): operation is Finished {
+  return operation.finishedAt !== undefined;
+}
+
+function lastFirst(a: Finished, b: Finished): number {
+  return b.finishedAt - a.finishedAt;
+}

@@ -1,0 +1,201 @@
+import type { Divergence } from '@a2a/protocol';
+import type { Outcome } from '../log/note.js';
+import type { JournalScope, Operation } from './journal.js';
+import { PendingOutcome } from './pending-outcome.js';
+import { revivedError } from './stored-error.js';
+
+export interface ScopeEvents {
+  /** Just before the agent gets the outcome. */
+  delivering(operation: Operation): void;
+  diverged(divergence: Divergence): void;
+}
+
+export interface Request {
+  readonly operation: Operation;
+  readonly result: Promise<unknown>;
+  /** Resolves when the operation's work may begin. Absent for one whose outcome is on record. */
+  readonly admitted: Promise<void> | undefined;
+}
+
+/** How a scope came to rest. `ignored` is a failure that its code never looked at. */
+export interface Rest {
+  readonly ignored?: { readonly error: unknown };
+}
+
+interface Asked {
+  readonly operation: Operation;
+  readonly pending: PendingOutcome;
+}
+
+const AT_ONCE = Promise.resolve();
+
+/** The turn, or one try of a step: hands its code the journal's outcomes, one per turn of the event loop. */
+export class Scope {
+  /** Asked for, and not yet delivered. */
+  private readonly asked = new Map<number, Asked>();
+  private waiting: { readonly operation: Operation; readonly admit: () => void }[] = [];
+  private failures: { readonly pending: PendingOutcome; readonly error: unknown }[] = [];
+  private working = 0;
+  private stalls = 0;
+  private isScheduled = false;
+  private isStopped = false;
+  private patience: NodeJS.Timeout | undefined;
+  private onRest: ((rest: Rest) => void) | undefined;
+  private onPaused: (() => void) | undefined;
+
+  /** @param patienceMs How long the code may take to ask for what the journal has next, while it waits for other things. */
+  constructor(
+    private readonly journal: JournalScope,
+    private readonly patienceMs: number,
+    private readonly events: ScopeEvents,
+  ) {}
+
+  get isBehind(): boolean {
+    return this.journal.isBehind;
+  }
+
+  get isAtRest(): boolean {
+    return this.asked.size === 0 && this.journal.expected === undefined;
+  }
+
+  request(name: string): Request {
+    const operation = this.journal.ask(name);
+    const pending = new PendingOutcome();
+    this.asked.set(operation.number, { operation, pending });
+    const request = (admitted?: Promise<void>): Request => ({ operation, result: pending.promise, admitted });
+    if (operation.past !== 'finished' && this.waiting.length === 0 && this.mayBegin(operation)) {
+      this.working++;
+      return request(AT_ONCE);
+    }
+    this.schedule();
+    return request(
+      operation.past === 'finished' ? undefined : new Promise((admit) => this.waiting.push({ operation, admit })),
+    );
+  }
+
+  /** The outcome has been committed. To be called in the order of the commits. */
+  settle(operation: Operation, outcome: Outcome): void {
+    this.working--;
+    this.journal.add(operation, outcome);
+    this.schedule();
+  }
+
+  /** The operation will have no outcome. */
+  withdraw({ number }: Operation, reason: Error): void {
+    this.working--;
+    this.asked.get(number)?.pending.reject(reason);
+    this.asked.delete(number);
+    this.schedule();
+  }
+
+  /** An emit that waits for room does not wait in a re-run, so no outcome may overtake it. */
+  stallUntil(room: Promise<void>): void {
+    this.stalls++;
+    void room.then(() => {
+      this.stalls--;
+      this.schedule();
+    });
+  }
+
+  /** The code has returned. Calls back once all that it began has been delivered, and has led to nothing more. */
+  close(onRest: (rest: Rest) => void): void {
+    this.onRest = onRest;
+    // Queued from a microtask, this runs when no microtask is left, and still ahead of the next commit.
+    process.nextTick(() => {
+      if (this.isAtRest) this.rest();
+      else this.schedule();
+    });
+  }
+
+  /** Lets no more work begin, and calls back once what has begun is committed. */
+  pause(onPaused: () => void): void {
+    this.onPaused = onPaused;
+    if (this.working === 0) onPaused();
+  }
+
+  /** Delivers nothing more. With no `reason`, the code is left waiting, so that none of its `catch` blocks runs. */
+  stop(reason?: unknown): void {
+    this.isStopped = true;
+    clearTimeout(this.patience);
+    if (reason !== undefined) for (const { pending } of this.asked.values()) pending.reject(reason);
+  }
+
+  private mayBegin(operation: Operation): boolean {
+    return !this.onPaused && this.journal.mayBegin(operation);
+  }
+
+  private schedule(): void {
+    if (this.isScheduled) return;
+    this.isScheduled = true;
+    setImmediate(() => {
+      this.isScheduled = false;
+      if (!this.isStopped && this.stalls === 0) this.advance();
+    });
+  }
+
+  private advance(): void {
+    if (this.deliverNext()) return;
+    this.admitWaiting();
+    const { expected } = this.journal;
+    if (this.onRest && this.asked.size === 0) {
+      if (expected === undefined) this.rest();
+      else this.diverge(expected);
+    } else if (this.working === 0 && this.onPaused) this.onPaused();
+    else if (this.working === 0 && this.asked.size > 0)
+      this.patience ??= setTimeout(() => this.diverge(this.journal.missing), this.patienceMs);
+  }
+
+  private deliverNext(): boolean {
+    const delivery = this.journal.take();
+    const asked = delivery && this.asked.get(delivery.operation.number);
+    if (!asked) return false;
+    const { operation, pending } = asked;
+    const { value, failure } = delivery.outcome;
+    this.asked.delete(operation.number);
+    this.madeProgress();
+    this.schedule();
+    this.events.delivering(operation);
+    if (failure) this.fail(pending, revivedError(failure));
+    else pending.resolve(value);
+    return true;
+  }
+
+  private fail(pending: PendingOutcome, error: Error): void {
+    pending.reject(error);
+    if (!pending.promise.isObserved) this.failures.push({ pending, error });
+  }
+
+  private admitWaiting(): void {
+    this.waiting = this.waiting.filter(({ operation, admit }) => {
+      if (!this.mayBegin(operation)) return true;
+      this.working++;
+      this.madeProgress();
+      admit();
+      return false;
+    });
+  }
+
+  private madeProgress(): void {
+    clearTimeout(this.patience);
+    this.patience = undefined;
+  }
+
+  private diverge(expected: string | undefined): void {
+    if (expected === undefined) return;
+    const instead = this.waiting.find(({ operation }) => operation.past === 'none') ?? this.asked.values().next().value;
+    this.stop();
+    this.events.diverged({ expected, ...(instead && { asked: instead.operation.name }) });
+  }
+
+  private rest(): void {
+    if (this.isStopped) return;
+    this.stop();
+    const ignored = this.failures.find(({ pending }) => !pending.promise.isObserved);
+    this.onRest?.(ignored ? { ignored } : {});
+  }
+}
+
+export function describeDivergence({ expected, asked }: Divergence): string {
+  const instead = asked === undefined ? 'ended without it' : `asked for "${asked}"`;
+  return `An earlier run has step "${expected}" on record, but this run ${instead}`;
+}

@@ -1,0 +1,126 @@
+import { LogEvent, taskNotFound } from '@a2a/protocol';
+import type { Logger } from '../ports/logger.js';
+import { type Detail, type LogRow, StoreUnavailable, type TaskStore } from '../ports/task-store.js';
+import { FoldedTask } from './folded-task.js';
+import type { Note } from './note.js';
+
+/** A shorter tail is read faster than a checkpoint is written. */
+const MIN_TAIL_BYTES = 64 * 1024;
+const MAX_WAITING_CHECKPOINTS = 1000;
+
+export interface LoadRequest {
+  readonly id: string;
+  /** The version to stop at. By default, the latest. */
+  readonly version?: number | undefined;
+}
+
+interface Loading {
+  readonly request: LoadRequest;
+  task: FoldedTask;
+  after: number;
+  checkpointBytes: number;
+  tailBytes: number;
+}
+
+/** The only reader of whole logs: a checkpoint, then the tail after it a page at a time. It keeps the tails short. */
+export class TaskLoader {
+  private readonly outgrown = new Set<string>();
+  private checkpointing: Promise<void> | undefined;
+  private isStopped = false;
+
+  constructor(
+    private readonly store: Pick<TaskStore, 'readTails' | 'saveCheckpoint'>,
+    private readonly log: Logger,
+  ) {}
+
+  /** The task as it is now. */
+  async load(id: string, detail: Detail): Promise<FoldedTask> {
+    const task = (await this.loadAll([{ id }], detail)).get(id);
+    if (!task) throw taskNotFound(id);
+    return task;
+  }
+
+  /** The task as of `version`, or as it is now if that part of its log has been pruned. */
+  async loadAt(id: string, version: number): Promise<FoldedTask> {
+    const task = (await this.loadAll([{ id, version }], 'task')).get(id);
+    return task?.version === version ? task : this.load(id, 'task');
+  }
+
+  /** A task that does not exist is left out. */
+  async loadAll(requests: readonly LoadRequest[], detail: Detail): Promise<Map<string, FoldedTask>> {
+    const tasks = new Map<string, FoldedTask>();
+    for (const loading of await this.read(requests, detail)) {
+      if (loading.task.version > 0) tasks.set(loading.request.id, loading.task);
+      if (hasOutgrown(loading)) this.checkpointSoon(loading.request.id);
+    }
+    return tasks;
+  }
+
+  /** A turn that leaves its task open says how much it wrote, so that a task which nobody reads is covered too. */
+  noteGrowth(id: string, bytes: number): void {
+    if (bytes > MIN_TAIL_BYTES) this.checkpointSoon(id);
+  }
+
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    await this.checkpointing;
+  }
+
+  private async read(requests: readonly LoadRequest[], detail: Detail): Promise<Loading[]> {
+    const all = requests.map((request): Loading => {
+      return { request, task: new FoldedTask(detail), after: 0, checkpointBytes: 0, tailBytes: 0 };
+    });
+    for (let unfinished = all; unfinished.length > 0;) {
+      const wanted = unfinished.map(({ request: { id, version }, after }) => ({ id, after, version }));
+      const tails = await this.store.readTails(wanted, detail);
+      unfinished = unfinished.filter((loading) => {
+        const { checkpoint, rows = [], more = false } = tails.get(loading.request.id) ?? {};
+        // One can also come on a later page, if it was written meanwhile. What it covers may have been pruned since.
+        if (checkpoint) {
+          const { version: after, bytes: checkpointBytes } = checkpoint;
+          Object.assign(loading, { task: FoldedTask.from(checkpoint, detail), after, checkpointBytes, tailBytes: 0 });
+        }
+        for (const row of rows) fold(loading, row);
+        return more;
+      });
+    }
+    return all;
+  }
+
+  private checkpointSoon(id: string): void {
+    if (this.isStopped || this.outgrown.size >= MAX_WAITING_CHECKPOINTS) return;
+    this.outgrown.add(id);
+    this.checkpointing ??= this.checkpointOutgrown();
+  }
+
+  /** One at a time, which bounds the memory that it takes. A checkpoint that is missed is asked for by the next load. */
+  private async checkpointOutgrown(): Promise<void> {
+    for (const id of this.outgrown) {
+      try {
+        const [loaded] = await this.read([{ id }], 'turn');
+        if (loaded && hasOutgrown(loaded)) await this.store.saveCheckpoint(id, loaded.task.checkpoint);
+      } catch (error) {
+        if (!(error instanceof StoreUnavailable)) this.log.error({ err: error, taskId: id }, 'A checkpoint failed');
+      }
+      this.outgrown.delete(id);
+      if (this.isStopped) break;
+    }
+    this.checkpointing = undefined;
+  }
+}
+
+function fold(loading: Loading, { first, lines, notes }: LogRow): void {
+  const { version = Infinity } = loading.request;
+  const noteAt = JSON.parse(notes ?? '{}') as Record<number, Note | undefined>;
+  for (const event of LogEvent.fromLines(first, lines)) {
+    if (event.number > version) break;
+    loading.task.apply(event, noteAt[event.number - first]);
+    loading.after = event.number;
+  }
+  loading.tailBytes += lines.length + (notes?.length ?? 0);
+}
+
+/** Each checkpoint is paid for by as many bytes of log, so writing them costs a constant share. */
+function hasOutgrown({ tailBytes, checkpointBytes }: Loading): boolean {
+  return tailBytes > Math.max(MIN_TAIL_BYTES, checkpointBytes);
+}

@@ -1,0 +1,96 @@
+import type { Artifact, ArtifactUpdate, StepEvent, TaskEvent } from '@a2a/protocol';
+import { ArtifactLedger, type LedgerData } from './artifact-ledger.js';
+import { type Note, TURN_SCOPE, UNFINISHED_SCOPE } from './note.js';
+import { OperationTable, type RecordedOperation } from './operation-table.js';
+
+export interface EffectsData {
+  readonly operations: readonly RecordedOperation[];
+  readonly ledgers: readonly (readonly [artifactId: string, LedgerData])[];
+}
+
+/** A turn's operations, and which of their writes to artifacts still stand. */
+export class TurnEffects {
+  constructor(
+    private readonly stored: (artifactId: string) => Artifact | undefined,
+    readonly operations = new OperationTable(),
+    readonly ledgers = new Map<string, ArtifactLedger>(),
+    private readonly keepsContent = true,
+  ) {}
+
+  static from({ operations, ledgers }: EffectsData, stored: (artifactId: string) => Artifact | undefined): TurnEffects {
+    const opened = ledgers.map(([id, { base, writes }]) => [id, new ArtifactLedger(base, [...writes], true)] as const);
+    return new TurnEffects(stored, new OperationTable(operations), new Map(opened));
+  }
+
+  get data(): EffectsData {
+    const ledgers = Array.from(this.ledgers, ([id, { base, writes }]) => [id, { base, writes }] as const);
+    return { operations: this.operations.all, ledgers };
+  }
+
+  /** A copy for a run to keep up to date as it writes. `existing` are the ids of the task's artifacts. */
+  withoutContent(existing: ReadonlySet<string>): TurnEffects {
+    return new TurnEffects(
+      (artifactId) => (existing.has(artifactId) ? { artifactId, parts: [] } : undefined),
+      new OperationTable(this.operations.all.map((operation) => ({ ...operation, outcome: undefined }))),
+      new Map(Array.from(this.ledgers, ([id, ledger]) => [id, ledger.withoutContent()])),
+      false,
+    );
+  }
+
+  /** Whether an append to the artifact would have anything before it. */
+  hasContent(artifactId: string): boolean {
+    const ledger = this.ledgers.get(artifactId);
+    return ledger ? !ledger.isEmpty : this.stored(artifactId) !== undefined;
+  }
+
+  /** Which scope made an emit. */
+  authorOf(note: Note | undefined): number {
+    if (note?.step === undefined) return note?.op ?? TURN_SCOPE;
+    return this.operations.inheritedNumber(note.step) ?? UNFINISHED_SCOPE;
+  }
+
+  /** Called before the event changes the task. Gives the size of the writes that the event takes back. */
+  apply(event: TaskEvent, note: Note | undefined, size: number, number: number): number {
+    const { artifactUpdate, step, retract, run } = event;
+    if (artifactUpdate && !note?.undo) this.write(artifactUpdate, note, size);
+    else if (step) return this.step(step, note, number);
+    else if (retract) return this.ledgers.get(retract.artifactId)?.retract(retract) ?? 0;
+    else if (run) return this.dropWritesOf((op) => op !== TURN_SCOPE && !this.operations.isFinished(op));
+    return 0;
+  }
+
+  private write({ artifact, append, lastChunk = false }: ArtifactUpdate, note: Note | undefined, size: number): void {
+    const { artifactId } = artifact;
+    let ledger = this.ledgers.get(artifactId);
+    if (!ledger)
+      this.ledgers.set(artifactId, (ledger = new ArtifactLedger(this.stored(artifactId), [], this.keepsContent)));
+    const op = this.authorOf(note);
+    if (note?.restored) ledger.restore(op);
+    else ledger.add({ op, artifact, append: append ?? note?.append ?? false, lastChunk, size });
+  }
+
+  private step(step: StepEvent, note: Note | undefined, at: number): number {
+    const isKnown = step.op !== undefined && this.operations.get(step.op) !== undefined;
+    const number = this.operations.apply(step, at, this.keepsContent ? note?.outcome : undefined);
+    if (step.phase === 'started' && isKnown) return this.dropWritesOf((op) => op === number);
+    // The first journal format left a failed step's writes in place, and its callers have seen them so.
+    return step.phase === 'failed' && isKnown ? this.dropStreamsOf(number) : 0;
+  }
+
+  private dropWritesOf(isCutOff: (op: number) => boolean): number {
+    let size = 0;
+    for (const ledger of this.ledgers.values()) size += ledger.drop(({ op }) => isCutOff(op));
+    return size;
+  }
+
+  /** What a failed step appended is half of something. An artifact that it only wrote whole stays. */
+  private dropStreamsOf(failed: number): number {
+    const isInside = ({ op }: { op: number }): boolean => this.operations.isWithin(op, failed);
+    let size = 0;
+    for (const ledger of this.ledgers.values()) {
+      if (ledger.writes.some((write) => (write.append || write.withheld) && isInside(write)))
+        size += ledger.drop(isInside);
+    }
+    return size;
+  }
+}

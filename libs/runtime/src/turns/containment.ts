@@ -1,0 +1,44 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+/** Whose code is running. */
+export interface Origin {
+  /** Takes an exception or a rejection that nothing caught. */
+  strayed(error: unknown): void;
+}
+
+type Emit = (event: string | symbol, ...values: unknown[]) => boolean;
+
+// One for the process, as its uncaught errors are. It holds nothing of any node, and each more would slow every promise.
+const origins = new AsyncLocalStorage<Origin | undefined>();
+let isIntercepting = false;
+
+/** Runs an agent's code so that whatever it leaves uncaught, now or later, goes to `origin` and ends no process. */
+export function contained<T>(origin: Origin, work: () => T): T {
+  if (!isIntercepting) interceptUncaught();
+  return origins.run(origin, work);
+}
+
+/** For the node's own work that an agent's call sets off, whose faults are not the agent's and which outlives its run. */
+export function uncontained<T>(work: () => T): T {
+  return origins.run(undefined, work);
+}
+
+export function currentOrigin(): Origin | undefined {
+  return origins.getStore();
+}
+
+/**
+ * A listener would not do. The application's own listeners would still hear of an agent's error, and often exit.
+ * And having one at all changes what Node does with every other error.
+ */
+function interceptUncaught(): void {
+  isIntercepting = true;
+  const emitter = process as { emit: Emit };
+  const emit = emitter.emit.bind(process);
+  emitter.emit = (event, ...values): boolean => {
+    const origin = event === 'uncaughtException' || event === 'unhandledRejection' ? origins.getStore() : undefined;
+    if (!origin) return emit(event, ...values);
+    uncontained(() => origin.strayed(values[0]));
+    return true;
+  };
+}

@@ -1,0 +1,354 @@
+import { randomUUID } from 'node:crypto';
+import type { Divergence, LogEvent, Task } from '@a2a/protocol';
+import { type AbortCause, TurnAborted } from '../agent/agent.js';
+import { AgentMisuse, TaskTooLarge } from '../agent/content.js';
+import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Rest } from '../journal/scope.js';
+import type { Replicator } from '../live/replicator.js';
+import type { FoldedTask } from '../log/folded-task.js';
+import type { GroupCommit } from '../log/group-commit.js';
+import { entry, failureEntry, type LogEntry, releaseEntry, statusEntry } from '../log/log-entry.js';
+import type { TaskLoader } from '../log/task-loader.js';
+import type { Logger } from '../ports/logger.js';
+import { StoreUnavailable, type TaskStore } from '../ports/task-store.js';
+import type { Transactions } from '../ports/transactions.js';
+import type { RuntimeSettings } from '../settings.js';
+import { untilStoreAnswers } from '../timing/retry.js';
+import { TraceSpan } from '../tracing.js';
+import { contained, uncontained } from './containment.js';
+import { parkingOrFailure } from './parking.js';
+import type { Ending, RunControl } from './run-control.js';
+import { TurnChanges } from './turn-changes.js';
+import { type ContextParts, turnContext, turnFacts, turnLogger } from './turn-context.js';
+import { TurnLog } from './turn-log.js';
+import { TurnOutput } from './turn-output.js';
+import { TurnSteps } from './turn-steps.js';
+import { TurnWriter } from './turn-writer.js';
+
+export interface RunServices {
+  readonly settings: Pick<RuntimeSettings, 'nodeId' | 'leaseMs' | 'turnTimeoutMs' | 'maxTaskBytes' | 'parkedMs'>;
+  readonly store: Pick<TaskStore, 'findHeads'>;
+  readonly loader: TaskLoader;
+  readonly commits: GroupCommit;
+  readonly replicator: Replicator;
+  readonly transactions: Transactions;
+  readonly log: Logger;
+}
+
+export interface RunStart {
+  readonly agent: HostedAgent;
+  /** The task may stay hidden until the agent emits. */
+  readonly hidden: boolean;
+  /** How long ago the turn was first parked, if it has done nothing new since. */
+  readonly parkedForMs?: number | undefined;
+  /** Called when an operation's outcome has been committed. */
+  readonly onAdvance?: (() => void) | undefined;
+}
+
+/** docs/architecture.md draws these. The first two are the only ones in which anything more is recorded. */
+type RunState =
+  | { readonly kind: 'running' }
+  /** The agent has returned, thrown or named its ending, and the steps that it began are finishing. */
+  | { readonly kind: 'closing'; readonly ending?: Ending; readonly thrown?: { readonly error: unknown } }
+  /** `implied` is the completion that stands for a plain return. */
+  | { readonly kind: 'ended'; readonly implied?: LogEntry }
+  /** Someone else has written to the task, and the run is finding out what. */
+  | { readonly kind: 'fenced'; readonly inquiry: Promise<void> }
+  /** `unwritten` is what the database refused, if that was the cause. */
+  | { readonly kind: 'aborted'; readonly reason: TurnAborted; readonly unwritten?: { readonly error: unknown } };
+
+/** One run of a turn on this node. Whatever ends it first decides the outcome; all that comes later is discarded. */
+export class Run implements RunControl {
+  private state: RunState = { kind: 'running' };
+  private readonly parts: ContextParts;
+  private readonly span: TraceSpan;
+  private readonly writer: TurnWriter;
+  private readonly turnLog: TurnLog;
+  private readonly aborter = new AbortController();
+  private readonly beginning: { readonly version: number; readonly at: number; readonly parkings: number };
+  private references: readonly Task[] | undefined;
+  private markOver: () => void = () => undefined;
+  readonly over = new Promise<void>((resolve) => (this.markOver = resolve));
+  private markDraining: () => void = () => undefined;
+  readonly draining = new Promise<void>((resolve) => (this.markDraining = resolve));
+
+  /** Takes what it needs from `task`, and does not keep it: a run must not hold all that its turn has written. */
+  constructor(
+    task: FoldedTask,
+    private readonly start: RunStart,
+    private readonly services: RunServices,
+  ) {
+    const { settings, commits, transactions } = services;
+    const { nodeId, leaseMs, maxTaskBytes } = settings;
+    const { resumable, tenant } = start.agent;
+    const { version, turn } = task;
+    const { attempt, opening, runs } = turn;
+    const facts = turnFacts(opening, turn.taskAtStart, tenant);
+    const { ids } = facts;
+    const { taskId } = ids;
+    const attributes = {
+      'a2a.task.id': taskId,
+      'a2a.turn': opening.number,
+      'a2a.attempt': attempt,
+      'a2a.node': nodeId,
+    };
+    this.span = TraceSpan.start('a2a turn', opening.input.trace, attributes);
+    this.beginning = { version, at: runs.startedAt ?? Date.now(), parkings: runs.parkings };
+    this.references = turn.references;
+
+    const log = turnLogger(services.log, facts, this.span.traceId);
+    const writer = (this.writer = new TurnWriter({ taskId, version, lease: nodeId }, commits, {
+      fenced: this.fenced.bind(this),
+      failed: this.writeFailed.bind(this),
+    }));
+    const turnLog = (this.turnLog = new TurnLog(task, { ids, writer, maxTaskBytes, reload: this.reload.bind(this) }));
+    const output = new TurnOutput(task, { ids, resumable, hidden: start.hidden }, turnLog);
+    const events = { strayed: this.strayed.bind(this), diverged: this.park.bind(this), advanced: start.onAdvance };
+    const trace = this.traceHeaders.bind(this);
+    const steps = new TurnSteps(turn, {
+      taskId,
+      run: this,
+      events,
+      output,
+      turnLog,
+      writer,
+      transactions,
+      leaseMs,
+      trace,
+      log,
+    });
+    const changes = new TurnChanges(turn.changes, resumable, turnLog);
+    this.parts = { facts, attempt, resumable, run: this, output, steps, changes, writer, log };
+  }
+
+  get isOver(): boolean {
+    return this.state.kind !== 'running' && this.state.kind !== 'closing';
+  }
+
+  /** The controller makes its signal on first use, which is slow. */
+  get signal(): AbortSignal {
+    return this.aborter.signal;
+  }
+
+  get whyOver(): Error {
+    if (this.state.kind === 'aborted') return this.state.reason;
+    return this.state.kind === 'fenced' ? new TurnAborted('moved') : new TurnEnded();
+  }
+
+  /** Resolves once the outcome is committed, whether or not the agent has returned. */
+  async perform(): Promise<AbortCause | undefined> {
+    const { replicator, loader } = this.services;
+    const { taskId } = this.parts.facts.ids;
+    const watch = replicator.watch(taskId, this.observe.bind(this));
+    watch.feed.startAt(this.beginning.version);
+    this.writer.observe(watch.feed.version ?? 0);
+    const deadline = this.startDeadline();
+    void this.execute();
+    await this.over;
+    clearTimeout(deadline);
+    await this.writer.committed();
+    if (this.state.kind === 'aborted' && this.state.unwritten) {
+      this.writer.push(this.faultEntry(this.state.unwritten.error));
+      await this.writer.committed();
+    }
+    watch.close();
+    if (this.state.kind === 'fenced') await this.state.inquiry;
+    if (this.parts.output.awaitsCaller) loader.noteGrowth(taskId, this.writer.writtenBytes);
+    const why = this.state.kind === 'aborted' ? this.state.reason.why : undefined;
+    this.span.end(why);
+    return why;
+  }
+
+  /** Gives the turn to another node once its open steps have settled, if it can move. */
+  handOver(): void {
+    this.markDraining();
+    if (this.parts.resumable) this.parts.steps.outside.scope.pause(this.evict.bind(this));
+  }
+
+  /** Stops the run now, because the node is going. */
+  evict(): void {
+    if (this.parts.resumable) this.abort('handover', releaseEntry('handover', this.services.settings.nodeId));
+    else this.abort('shutdown', this.failure('The node that ran this task shut down before it finished.'));
+  }
+
+  end(ending: Ending): Promise<void> {
+    const { outside } = this.parts.steps;
+    const { line } = outside.ofCaller;
+    const transaction = line.find(({ step }) => step?.isTransaction)?.step?.operation.name;
+    if (transaction !== undefined) {
+      throw new AgentMisuse(
+        `The turn ended before the transaction "${transaction}" had committed: await it, then end the turn`,
+      );
+    }
+    for (const place of line) if (place.state === 'open') place.state = 'ending';
+    this.close({ ending });
+    if (outside.scope.isAtRest) this.finish({});
+    // Inside a step it cannot wait for the commit, which waits for that step.
+    return line.length > 1 ? Promise.resolve() : this.over.then(() => this.writer.committed());
+  }
+
+  fault(error: unknown): void {
+    if (!this.isOver) this.abort('fault', this.faultEntry(error));
+    else if (this.state.kind === 'ended') this.logLate(error);
+  }
+
+  private async execute(): Promise<void> {
+    try {
+      const { referenceTaskIds } = this.parts.facts.message;
+      const referencedTasks = this.references ?? (referenceTaskIds ? await this.readReferences(referenceTaskIds) : []);
+      this.references = undefined;
+      if (this.isOver) return;
+      const ctx = turnContext(this.parts, referencedTasks);
+      await this.span.around(() => contained(this.parts.steps.outside, () => this.start.agent.executor.execute(ctx)));
+      this.close({});
+    } catch (error) {
+      if (this.state.kind === 'running') this.close({ thrown: { error } });
+      else if (this.state.kind === 'closing' || this.state.kind === 'ended') this.logLate(error);
+    }
+  }
+
+  /** They are recorded, because they may change or be deleted before the next run. */
+  private async readReferences(taskIds: readonly string[]): Promise<Task[]> {
+    const read = (): Promise<Map<string, FoldedTask>> =>
+      this.services.loader.loadAll(
+        [...new Set(taskIds)].map((id) => ({ id })),
+        'task',
+      );
+    const found = await untilStoreAnswers(read, () => !this.isOver);
+    const tasks = taskIds.flatMap((id) => found.get(id)?.view({ historyLength: Infinity }) ?? []);
+    if (this.parts.resumable && !this.isOver) this.turnLog.add(entry({ references: {} }, undefined, { tasks }));
+    return tasks;
+  }
+
+  /** An ending that the agent names takes the place of its return, but not of an earlier ending or a throw. */
+  private close(how: Omit<RunState & { kind: 'closing' }, 'kind'>): void {
+    const { state } = this;
+    if (state.kind === 'closing' && how.ending && !state.ending && !state.thrown) this.state = { ...state, ...how };
+    if (state.kind !== 'running') return;
+    this.state = { kind: 'closing', ...how };
+    if (how.thrown) this.parts.steps.outside.state = 'ending';
+    this.parts.steps.outside.scope.close(this.finish.bind(this));
+  }
+
+  private finish({ ignored }: Rest): void {
+    if (this.state.kind !== 'closing') return;
+    const { ending, thrown } = this.state;
+    const { output, facts } = this.parts;
+    try {
+      const failure = ending ? undefined : (thrown ?? ignored);
+      if (failure) throw failure.error;
+      output.retractRest();
+      const last = ending?.() ?? statusEntry(facts.ids, 'TASK_STATE_COMPLETED');
+      output.push(last);
+      this.leave(ending ? { kind: 'ended' } : { kind: 'ended', implied: last });
+    } catch (error) {
+      this.fault(error);
+    }
+  }
+
+  private strayed(error: unknown): void {
+    if (error instanceof TurnEnded) return;
+    // Node reports a forgotten rejection only after the return that followed it has been handled.
+    if (this.state.kind === 'ended' && this.state.implied && this.writer.unpush(this.state.implied)) {
+      this.state = { kind: 'closing' };
+    }
+    if (this.isOver) this.logLate(error);
+    else this.fault(error);
+  }
+
+  private park(divergence: Divergence): void {
+    if (this.isOver) return;
+    const { facts, log } = this.parts;
+    const history = { parkings: this.beginning.parkings, parkedForMs: this.start.parkedForMs ?? 0 };
+    this.abort('waiting', parkingOrFailure(facts.ids, divergence, history, this.services.settings, log));
+  }
+
+  private startDeadline(): NodeJS.Timeout | undefined {
+    const limit = this.services.settings.turnTimeoutMs;
+    if (limit === undefined) return undefined;
+    const expire = (): void => {
+      this.abort('deadline', this.failure(`The turn did not finish within its deadline of ${limit} ms.`));
+    };
+    return setTimeout(expire, Math.max(0, this.beginning.at + limit - Date.now()));
+  }
+
+  private observe(events: readonly LogEvent[]): void {
+    const last = events.at(-1);
+    if (last?.kind === 'statusUpdate' && last.value.statusUpdate?.status.state === 'TASK_STATE_CANCELED')
+      this.overrule('canceled');
+    this.writer.observe(last?.number ?? 0);
+  }
+
+  private fenced(): void {
+    if (this.state.kind === 'aborted') return;
+    // If this read fails, a clean-up that is owed stays under this node's lease and is claimed again.
+    const inquiry = this.services.store
+      .findHeads([this.parts.facts.ids.taskId])
+      .catch(() => [])
+      .then(([head]) => this.overrule(head?.state === 'TASK_STATE_CANCELED' ? 'canceled' : 'moved'));
+    this.leave({ kind: 'fenced', inquiry });
+  }
+
+  private writeFailed(error: unknown): void {
+    if (this.state.kind === 'fenced') return;
+    const reason = this.state.kind === 'aborted' ? this.state.reason : new TurnAborted('fault');
+    // A write given up in an outage is the node's loss, not the agent's fault, and is left to a takeover.
+    this.leave({ kind: 'aborted', reason, ...(!(error instanceof StoreUnavailable) && { unwritten: { error } }) });
+  }
+
+  private abort(why: AbortCause, last: LogEntry): void {
+    if (this.isOver) return;
+    this.writer.push(last);
+    this.leave({ kind: 'aborted', reason: new TurnAborted(why) });
+  }
+
+  /** What another node has written counts, whatever this run had come to. */
+  private overrule(why: 'canceled' | 'moved'): void {
+    if (this.state.kind !== 'aborted' || why === 'canceled')
+      this.leave({ kind: 'aborted', reason: new TurnAborted(why) });
+  }
+
+  private leave(next: Exclude<RunState, { kind: 'running' | 'closing' }>): void {
+    const { steps } = this.parts;
+    const reason = next.kind === 'aborted' ? next.reason : undefined;
+    this.state = next;
+    this.markOver();
+    steps.stop(reason?.why === 'waiting' ? undefined : reason);
+    // The signal's listeners are the agent's code.
+    if (reason) contained(steps.outside, () => this.aborter.abort(reason));
+  }
+
+  private reload(): Promise<FoldedTask> {
+    const load = (): Promise<FoldedTask> => this.services.loader.load(this.parts.facts.ids.taskId, 'turn');
+    return uncontained(() => untilStoreAnswers(load, () => this.state.kind !== 'aborted'));
+  }
+
+  private traceHeaders(): TraceSpan['headers'] {
+    return this.span.headers;
+  }
+
+  private logLate(error: unknown): void {
+    const isEcho = error instanceof TurnEnded || (error instanceof Error && error.name === 'AbortError');
+    this.parts.log[isEcho ? 'debug' : 'warn'](
+      { err: error, errorId: randomUUID() },
+      'The agent threw after its turn ended',
+    );
+  }
+
+  private failure(text: string): LogEntry {
+    return failureEntry(this.parts.facts.ids, text);
+  }
+
+  private faultEntry(error: unknown): LogEntry {
+    const errorId = randomUUID();
+    this.parts.log.error({ err: error, errorId }, 'The turn failed');
+    return this.failure(`${error instanceof TaskTooLarge ? error.message : 'The agent failed.'} Error id: ${errorId}`);
+  }
+}
+
+/** Only an echo of what ended it. */
+class TurnEnded extends Error {
+  constructor() {
+    super('The turn has ended, or the step around this one has');
+  }
+}

@@ -1,0 +1,141 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
+
+const emit = fc.record({
+  kind: fc.constant('emit'),
+  // "own" is written by one line of control, "mixed" by any at once, and "default" has no id.
+  to: fc.constantFrom('own', 'own', 'own', 'mixed', 'default'),
+  append: fc.constantFrom(true, true, true, false),
+  varies: fc.constantFrom(false, false, true),
+});
+const status = fc.constant({ kind: 'status' });
+/** Few names, so that they repeat. */
+const name = fc.constantFrom('a', 'b', 'c');
+const fails = fc.constantFrom(false, false, false, true);
+
+function block(depth, maxLength) {
+  return fc.array(statement(depth), { minLength: 1, maxLength });
+}
+
+function statement(depth) {
+  const emits = fc.array(emit, { maxLength: 2 });
+  const leaf = fc.record({ kind: fc.constant('step'), name, fails, body: emits });
+  if (depth === 0) return fc.oneof(emit, leaf);
+  const branch = fc.tuple(leaf, fc.array(statement(depth - 1), { maxLength: 1 })).map(([first, rest]) => [first, ...rest]);
+  const branches = fc.array(branch, { minLength: 2, maxLength: 3 });
+  return fc.oneof(
+    { weight: 4, arbitrary: emit },
+    status,
+    { weight: 2, arbitrary: leaf },
+    { weight: 3, arbitrary: fc.record({ kind: fc.constant('step'), name, fails, body: block(depth - 1, 3) }) },
+    fc.record({ kind: fc.constant('transaction'), name, fails, body: block(0, 2) }),
+    fc.record({ kind: fc.constant('all'), branches }),
+    fc.record({ kind: fc.constant('race'), branches }),
+    fc.record({ kind: fc.constant('detach'), branches: fc.tuple(branch) }),
+  );
+}
+
+export const programs = fc.record({
+  body: fc.array(statement(2), { minLength: 2, maxLength: 4 }),
+  ending: fc.constantFrom('return', 'return', 'complete'),
+});
+
+/** Whether every uncut run of it gives the same artifacts. */
+export function hasOneResult(program) {
+  return !/"varies":true|"branches"/.test(JSON.stringify(program));
+}
+
+/** All that the runs of one task did and saw, kept outside the engine. */
+export class Witness {
+  /** By the statement's place in the program. */
+  executions = new Map();
+  seen = new Map();
+  decisions = new Map();
+  problems = [];
+  /** The last run's own account of what it produced. */
+  last;
+  count = 0;
+
+  agree(kind, id, value) {
+    const map = this[kind];
+    if (map.has(id) && map.get(id) !== value) this.problems.push(`${kind} changed at ${id}: ${map.get(id)}, then ${value}`);
+    map.set(id, value);
+  }
+}
+
+/** One try of a step, or a run's code outside steps. */
+const frameOf = (id) => ({ id, writes: [], statuses: [], unanswered: new Set(), isOver: false });
+
+/** Runs a program as an agent. Each step takes a different time in each run, so only the journal can keep the order. */
+export async function interpret(program, ctx, witness, random) {
+  const run = async (statements, at, lane, frame) => {
+    for (const [index, statement] of statements.entries()) await ACTIONS[statement.kind](statement, `${at}.${index}`, lane, frame);
+  };
+  const write = (frame, key, text, options) => {
+    if (!frame.isOver) frame.writes.push({ key, text, append: options.append });
+    return ctx.artifact(text, options);
+  };
+  const decide = (id, value) => ctx.signal.aborted || witness.agree('decisions', id, value);
+  const branch = ({ branches }, id, frame) => {
+    let arrivals = 0;
+    return branches.map(async (statements, index) => {
+      await run(statements, `${id}/${index}`, `${id}/${index}`, frame);
+      decide(`${id} arrival ${arrivals++}`, index);
+      await write(frame, `order${id}`, `${index} `, { artifactId: `order${id}`, append: true });
+      return index;
+    });
+  };
+  const operation = async ({ kind, name, fails, body }, id, lane, frame) => {
+    const work = async (given) => {
+      const execution = { ...frameOf(id), mark: `m${++witness.count}`, kind, fails };
+      witness.executions.set(id, [...(witness.executions.get(id) ?? []), execution]);
+      if (kind === 'step') witness.agree('decisions', `${id} key`, given.idempotencyKey);
+      else await given.query('INSERT INTO effects VALUES ($1, $2)', [ctx.task.id, execution.mark]);
+      await sleep(random.below(4) * 8);
+      await run(body, id, lane, execution);
+      execution.isOver = fails;
+      if (fails) throw Object.assign(new Error('It failed'), { mark: execution.mark });
+      return execution.mark;
+    };
+    if (!frame.isOver) frame.unanswered.add(id);
+    const mark = await ctx[kind](name, work).catch((error) => error.mark ?? Promise.reject(error));
+    witness.agree('seen', id, mark);
+    frame.unanswered.delete(id);
+    const execution = witness.executions.get(id)?.find((each) => each.mark === mark);
+    if (!execution) return void witness.problems.push(`${id} got another step's result`);
+    const streamed = new Set(fails ? execution.writes.filter(({ append }) => append).map(({ key }) => key) : []);
+    frame.writes.push(...execution.writes.filter(({ key }) => !streamed.has(key)));
+    frame.statuses.push(...execution.statuses);
+    for (const inner of execution.unanswered) frame.unanswered.add(inner);
+  };
+  const ACTIONS = {
+    emit({ to, append, varies }, id, lane, frame) {
+      const text = `${id}${varies ? `~${++witness.count}` : ''} `;
+      if (to === 'mixed') return write(frame, 'mixed', text, { artifactId: 'mixed', append: true });
+      if (to === 'own') return write(frame, lane, text, { artifactId: lane, append });
+      return write(frame, `${lane} in ${frame.id}`, text, { name: `${lane} in ${frame.id}`, append: true });
+    },
+    status(_statement, id, _lane, frame) {
+      if (!frame.isOver) frame.statuses.push(id);
+      return ctx.working(id);
+    },
+    step: operation,
+    transaction: operation,
+    all: (statement, id, _lane, frame) => Promise.all(branch(statement, id, frame)),
+    race: async (statement, id, _lane, frame) => decide(id, await Promise.race(branch(statement, id, frame))),
+    detach: (statement, id, _lane, frame) => void branch(statement, id, frame),
+  };
+
+  const outside = (witness.last = frameOf('turn'));
+  await run(program.body, '', 'main', outside);
+  if (program.ending !== 'complete') return;
+  outside.isOver = true;
+  await ctx.complete();
+}
+
+/** The text of each artifact, by the last run's own account. */
+export function expectedArtifacts({ last }) {
+  const texts = {};
+  for (const { key, text, append } of last.writes) texts[key] = (append ? (texts[key] ?? '') : '') + text;
+  return texts;
+}
