@@ -17,27 +17,43 @@ const agent = {
     const runBegan = Number(process.hrtime.bigint() / 1000n);
     witness(ctx, { turn, runBegan });
     await ctx.working(`Turn ${turn}`);
-    const results = [];
-    for (let index = 0; index < steps; index++) {
-      const step = `${turn}.${index}`;
-      const write = async () => {
+    const step = (name, work, fields) =>
+      ctx.step(name, async () => {
         const mark = nonce();
-        witness(ctx, { step, mark, runBegan });
+        witness(ctx, { step: name, mark, runBegan, ...fields });
+        return (await work(mark)) ?? mark;
+      });
+    /** Gives the mark of each chunk. The second comes from an inner step, and so may be an earlier run's. */
+    const write = (name) =>
+      step(name, async (own) => {
+        const marks = [];
         for (let chunk = 0; chunk < chunks; chunk++) {
-          await ctx.artifact(`${step}.${chunk}:${mark} `, { artifactId: 'text', append: true });
+          const append = (mark) => ctx.artifact(`${name}.${chunk}:${mark} `, { artifactId: 'text', append: true });
+          marks.push(chunk === 1 ? await step(`${name} inner`, append) : await append(own).then(() => own));
           await sleep(pauseMs);
         }
-        return mark;
-      };
-      results.push(await ctx.step(step, write));
-    }
+        return marks;
+      });
+    /** Nobody awaits the loser. */
+    const shop = async (name) => {
+      const ask = (side) => step(`${name} ${side}`, () => sleep(Math.random() * pauseMs)).then(() => side);
+      const side = await Promise.race([ask('east'), ask('west')]);
+      await step(`${name} buy ${side}`, () => {}, { bought: side, on: turn });
+      await ctx.artifact(`${side} `, { artifactId: 'bought', append: true });
+      return side;
+    };
+    const results = [];
+    const writeAll = async () => {
+      for (let index = 0; index < steps; index++) results.push(await write(`${turn}.${index}`));
+    };
+    const [side] = await Promise.all([shop(String(turn)), writeAll()]);
     const effect = await ctx.transaction('effect', async (manager) => {
       const mark = nonce();
       await manager.query('INSERT INTO effects VALUES ($1, $2, $3)', [ctx.task.id, turn, mark]);
       await sleep(pauseMs);
       return mark;
     });
-    await ctx.artifact(JSON.stringify({ results, effect }), { artifactId: `summary-${turn}` });
+    await ctx.artifact(JSON.stringify({ results, side, effect }), { artifactId: `summary-${turn}` });
     if (!isLast) await ctx.requireInput('More?');
   },
   onCancel: (ctx) => witness(ctx, { cleanedUp: true }),

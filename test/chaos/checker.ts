@@ -41,13 +41,32 @@ const RULES = {
     );
   },
   'an artifact mixes the output of two runs'({ stored, finishedTurns, turns }) {
-    const chunksOf = ({ turn, chunks, results }) =>
-      results.flatMap((mark, step) =>
-        Array.from({ length: chunks }, (_, chunk) => `${turn}.${step}.${chunk}:${mark} `),
-      );
+    const chunksOf = ({ turn, results }) =>
+      results.flatMap((marks, step) => marks.map((mark, chunk) => `${turn}.${step}.${chunk}:${mark} `));
     const expected = finishedTurns.flatMap(chunksOf).join('');
     const { text = '' } = assemble([{ task: stored }]);
     return finishedTurns.length === turns.length ? text !== expected : !text.startsWith(expected);
+  },
+  'two runs acted on different winners of a race'({ witnessed, finishedTurns, turns }) {
+    const sidesOf = (number) => [
+      ...witnessed.flatMap(({ on, bought }) => (on === number ? bought : [])),
+      ...finishedTurns.flatMap(({ turn, side }) => (turn === number ? side : [])),
+    ];
+    return turns.some(({ turn }) => new Set(sidesOf(turn)).size > 1);
+  },
+  'an append outside steps is lost or doubled'({ stored, finishedTurns, turns }) {
+    const expected = finishedTurns.map(({ side }) => `${side} `).join('');
+    const { bought = '' } = assemble([{ task: stored }]);
+    return finishedTurns.length === turns.length ? bought !== expected : !bought.startsWith(expected);
+  },
+  'a turn ended before a step that it began'({ log, finishedTurns, turns }) {
+    const steps = log.flatMap(({ step }) => step ?? []);
+    const isUnfinished = ({ name }) => steps.findLast((step) => step.name === name).phase === 'started';
+    return (
+      finishedTurns.length === turns.length &&
+      stateOf(log.at(-1).statusUpdate) === 'COMPLETED' &&
+      steps.some(isUnfinished)
+    );
   },
   'a transaction took effect other than once'({ effects, finishedTurns, turns }) {
     const marksOf = (number) => effects.filter(({ turn }) => turn === number).map(({ mark }) => mark);
@@ -75,6 +94,7 @@ const RULES = {
   'a task failed without a lost node to explain it'({ tenant, stored }) {
     return stateOf(stored) === 'FAILED' && !(tenant === 'plain' && textOf(stored.status.message).includes('was lost'));
   },
+  'a turn was parked': ({ log }) => log.some(({ release }) => release?.reason === 'parked'),
   'a completed task lacks a turn': ({ stored, finishedTurns, turns }) =>
     stateOf(stored) === 'COMPLETED' && finishedTurns.length < turns.length,
   'a canceled task was not cleaned up': ({ stored, witnessed }) =>

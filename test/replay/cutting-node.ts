@@ -13,7 +13,13 @@ import { CARD, embeddedOptions } from '../support/nodes.js';
  * leave the turn under a dead lease. "handOver" and "evict" are the two stages of a drain.
  */
 export async function startCuttingNode(scope, database, execute) {
-  const options = { ...embeddedOptions(database), nodeId: 'cutter', maxAttempts: 1000, maxTurns: 100_000, leaseMs: 60_000 };
+  const options = {
+    ...embeddedOptions(database),
+    nodeId: 'cutter',
+    maxAttempts: 1000,
+    maxTurns: 100_000,
+    leaseMs: 60_000,
+  };
   const settings = readSettings({ ...options, maxBlockMs: 0, databasePoolSize: 20, maxRequestsPerCaller: 100_000 }, {});
   const opened = await connect(settings);
   scope.defer(opened.close);

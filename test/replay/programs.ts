@@ -21,7 +21,9 @@ function statement(depth) {
   const emits = fc.array(emit, { maxLength: 2 });
   const leaf = fc.record({ kind: fc.constant('step'), name, fails, body: emits });
   if (depth === 0) return fc.oneof(emit, leaf);
-  const branch = fc.tuple(leaf, fc.array(statement(depth - 1), { maxLength: 1 })).map(([first, rest]) => [first, ...rest]);
+  const branch = fc
+    .tuple(leaf, fc.array(statement(depth - 1), { maxLength: 1 }))
+    .map(([first, rest]) => [first, ...rest]);
   const branches = fc.array(branch, { minLength: 2, maxLength: 3 });
   return fc.oneof(
     { weight: 4, arbitrary: emit },
@@ -58,7 +60,8 @@ export class Witness {
 
   agree(kind, id, value) {
     const map = this[kind];
-    if (map.has(id) && map.get(id) !== value) this.problems.push(`${kind} changed at ${id}: ${map.get(id)}, then ${value}`);
+    if (map.has(id) && map.get(id) !== value)
+      this.problems.push(`${kind} changed at ${id}: ${map.get(id)}, then ${value}`);
     map.set(id, value);
   }
 }
@@ -69,7 +72,8 @@ const frameOf = (id) => ({ id, writes: [], statuses: [], unanswered: new Set(), 
 /** Runs a program as an agent. Each step takes a different time in each run, so only the journal can keep the order. */
 export async function interpret(program, ctx, witness, random) {
   const run = async (statements, at, lane, frame) => {
-    for (const [index, statement] of statements.entries()) await ACTIONS[statement.kind](statement, `${at}.${index}`, lane, frame);
+    for (const [index, statement] of statements.entries())
+      await ACTIONS[statement.kind](statement, `${at}.${index}`, lane, frame);
   };
   const write = (frame, key, text, options) => {
     if (!frame.isOver) frame.writes.push({ key, text, append: options.append });

@@ -22,7 +22,9 @@ const HOW = ['kill', 'kill', 'handOver', 'evict'];
 /** The order in which steps append to "mixed" is theirs to choose. An artifact that was taken back is left empty. */
 function comparable(texts) {
   const entries = Object.entries(texts).filter(([, text]) => text !== '');
-  return Object.fromEntries(entries.map(([key, text]) => [key, key === 'mixed' ? text.split(' ').sort().join(' ') : text]));
+  return Object.fromEntries(
+    entries.map(([key, text]) => [key, key === 'mixed' ? text.split(' ').sort().join(' ') : text]),
+  );
 }
 const artifactsOf = ({ artifacts = [] }) =>
   comparable(Object.fromEntries(artifacts.map((artifact) => [artifact.name ?? artifact.artifactId, textOf(artifact)])));
@@ -37,8 +39,9 @@ const RULES = {
   'a finished step ran again'({ witness, log }) {
     const steps = log.flatMap(({ event }) => event.value.step ?? []);
     return (
-      steps.some(({ op, phase }, index) => phase !== 'started' && steps.findLastIndex((each) => each.op === op) > index) ||
-      [...witness.seen].some(([id, mark]) => witness.executions.get(id)?.at(-1).mark !== mark)
+      steps.some(
+        ({ op, phase }, index) => phase !== 'started' && steps.findLastIndex((each) => each.op === op) > index,
+      ) || [...witness.seen].some(([id, mark]) => witness.executions.get(id)?.at(-1).mark !== mark)
     );
   },
   'a step that was begun never finished': ({ witness }) => witness.last.unanswered.size > 0,
@@ -54,16 +57,19 @@ const RULES = {
   },
   'the artifacts are not what the run produced': ({ task, witness }) =>
     !isDeepStrictEqual(artifactsOf(task), comparable(expectedArtifacts(witness))),
-  "the artifacts are not an uncut run's": ({ task, uncut }) => uncut && !isDeepStrictEqual(artifactsOf(task), artifactsOf(uncut)),
+  "the artifacts are not an uncut run's": ({ task, uncut }) =>
+    uncut && !isDeepStrictEqual(artifactsOf(task), artifactsOf(uncut)),
   'a status update is lost or doubled': ({ task, witness }) =>
     !isDeepStrictEqual(task.history.slice(1).map(textOf).sort(), witness.last.statuses.toSorted()),
-  "a subscriber's fold differs from GetTask": ({ task, events }) => !isDeepStrictEqual(assemble(events), assemble([{ task }])),
+  "a subscriber's fold differs from GetTask": ({ task, events }) =>
+    !isDeepStrictEqual(assemble(events), assemble([{ task }])),
   'a checkpoint and its tail differ from the whole log'({ log, random }) {
     // The last event ends the turn, and with it all that is known of its steps.
     const open = log.slice(0, -1);
     const at = 1 + random.below(open.length);
     const resumed = fold(open.slice(at), FoldedTask.from(fold(open.slice(0, at)).checkpoint, 'turn'));
-    const parts = ({ checkpoint: { summary, artifacts, turn } }) => [summary, artifacts, turn].map((json) => JSON.parse(json));
+    const parts = ({ checkpoint: { summary, artifacts, turn } }) =>
+      [summary, artifacts, turn].map((json) => JSON.parse(json));
     return !isDeepStrictEqual(parts(resumed), parts(fold(open)));
   },
 };
@@ -126,7 +132,12 @@ test(
     const progress = setInterval(() => isLong && process.stdout.write(`${JSON.stringify(figures)}\n`), 60_000);
     onTestFinished(() => clearInterval(progress));
     const lanes = Array.from({ length: LANES }, (_, lane) =>
-      fc.assert(property, { seed: seed * LANES + lane, numRuns: Math.ceil(count / LANES), unbiased: true, endOnFailure: true }),
+      fc.assert(property, {
+        seed: seed * LANES + lane,
+        numRuns: Math.ceil(count / LANES),
+        unbiased: true,
+        endOnFailure: true,
+      }),
     );
     await Promise.all(lanes);
     process.stdout.write(`${JSON.stringify({ seed, ...figures })}\n`);

@@ -1,7 +1,10 @@
+import pg from 'pg';
 import { expect, test } from 'vitest';
 import { client, errorOf, outline, stateOf, textOf, TRANSPORTS } from '../support/client.js';
-import { readiness } from '../support/nodes.js';
+import { createDatabase, logOf } from '../support/database.js';
+import { embedNode, readiness } from '../support/nodes.js';
 import { RESUMABLE, startPair } from '../support/pair.js';
+import { testScope } from '../support/scope.js';
 
 /** So long that a turn which moves cannot have waited for it. */
 const ENDLESS_LEASE = { A2A_LEASE_MS: '3600000' };
@@ -74,4 +77,24 @@ test('a second signal stops the node at once', async () => {
   await cues.reached('hold');
   await beginDrain(a);
   expect(await a.child.stop('SIGTERM')).toBe(1);
+});
+
+test('a turn whose start commits only after A2A_DRAIN_MS has passed is stopped too', async () => {
+  const scope = testScope();
+  const database = await createDatabase();
+  const execute = (ctx) => (ctx.text === 'ask' ? ctx.requireInput() : new Promise(() => {}));
+  const node = await embedNode(scope, database, { execute });
+  const { id } = await client(node).send('ask');
+  const locker = new pg.Client(database.url);
+  await locker.connect();
+  scope.defer(() => locker.end());
+  await locker.query('BEGIN; SELECT FROM a2a.tasks FOR UPDATE');
+  const followUp = client(node).start('hang', { taskId: id });
+  const waiting = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`;
+  await expect.poll(() => database.query(waiting)).toHaveLength(1);
+  const closed = node.close();
+  await expect.poll(() => readiness(node)).toMatchObject({ draining: true });
+  await locker.query('COMMIT');
+  await Promise.all([followUp, closed]);
+  expect(outline((await logOf(database, id)).slice(-1))[0]).toMatch(/^FAILED .*shut down/);
 });

@@ -24,7 +24,10 @@ async function setUp() {
   const claim = async ({ room = 0, ...more } = {}) => {
     await duties.releaseOrphans(claimant(more), 3);
     await database.query(`UPDATE a2a.tasks SET wake_at = now() WHERE wake_at IS NOT NULL`);
-    const claims = [...(await duties.claimDue(claimant(more), 100)), ...(await duties.claimReady(claimant(more), room))];
+    const claims = [
+      ...(await duties.claimDue(claimant(more), 100)),
+      ...(await duties.claimReady(claimant(more), room)),
+    ];
     return claims.map(({ taskId }) => taskId).sort();
   };
   return { database, duties, lease, turn, claim, claimant };
@@ -71,7 +74,12 @@ test('a claim stops at the turn that takes its logs past the byte budget, and sa
   const ids = [await turn(null), await turn(null), await turn(null)];
   await database.query('UPDATE a2a.tasks SET bytes = 600');
   const claims = await duties.claimReady(claimant(), 10);
-  expect(claims.map(({ taskId, hasMore }) => [taskId, hasMore]).sort()).toEqual(ids.slice(0, 2).sort().map((id) => [id, true]));
+  expect(claims.map(({ taskId, hasMore }) => [taskId, hasMore]).sort()).toEqual(
+    ids
+      .slice(0, 2)
+      .sort()
+      .map((id) => [id, true]),
+  );
   expect(await duties.claimReady(claimant(), 10)).toMatchObject([{ taskId: ids[2], hasMore: false }]);
 });
 
@@ -124,8 +132,9 @@ test('no claim reads the queue, the waiting turns or the running ones', async ()
   await database.query('ANALYZE');
   const terms = ['me', [''], 2, 1000, 10];
   const rowsRead = (plan) =>
-    (plan['Relation Name'] === 'tasks' ? (plan['Actual Rows'] + (plan['Rows Removed by Filter'] ?? 0)) * plan['Actual Loops'] : 0) +
-    (plan.Plans ?? []).reduce((sum, inner) => sum + rowsRead(inner), 0);
+    (plan['Relation Name'] === 'tasks'
+      ? (plan['Actual Rows'] + (plan['Rows Removed by Filter'] ?? 0)) * plan['Actual Loops']
+      : 0) + (plan.Plans ?? []).reduce((sum, inner) => sum + rowsRead(inner), 0);
   for (const [name, values] of Object.entries({
     releaseOrphans: ['me', [''], 2, 3],
     claimDropped: [...terms, []],

@@ -16,13 +16,22 @@ test('results and failures go through JSON on the first run too, so both runs ta
     const nothing = await ctx.step('nothing', () => void calls++);
     const error = await ctx
       .step('fails', () =>
-        Promise.reject(Object.assign(new TypeError(`no ${calls++}`), { code: 'E', request: { headers: { Authorization: 'secret' } } })),
+        Promise.reject(
+          Object.assign(new TypeError(`no ${calls++}`), {
+            code: 'E',
+            request: { headers: { Authorization: 'secret' } },
+          }),
+        ),
       )
       .catch((thrown) => thrown);
     seen.push([value, nothing, { ...error, message: error.message }]);
     await cutOff();
   });
-  const expected = [{ at: '1970-01-01T00:00:00.000Z' }, undefined, { name: 'TypeError', message: 'no 2', code: 'E', request: { headers: {} } }];
+  const expected = [
+    { at: '1970-01-01T00:00:00.000Z' },
+    undefined,
+    { name: 'TypeError', message: 'no 2', code: 'E', request: { headers: {} } },
+  ];
   expect([calls, seen]).toEqual([3, [expected, expected]]);
 });
 

@@ -119,5 +119,9 @@ export function unauthenticated(message: string, hadCredentials: boolean): A2aEr
 export function messageOf(error: unknown): string {
   // A refused connection to a name with several addresses has no message of its own.
   if (error instanceof AggregateError && error.message === '') return error.errors.map(messageOf).join('; ');
-  return error instanceof Error ? error.message : String(error);
+  if (typeof error !== 'object' || error === null) return String(error);
+  // Not every object can be made a string, and an agent can throw any.
+  return 'message' in error && typeof error.message === 'string'
+    ? error.message
+    : 'An object that is not an Error was thrown';
 }

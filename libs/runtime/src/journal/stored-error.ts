@@ -41,7 +41,7 @@ class ErrorCopier {
     return {
       ...Object.fromEntries(properties),
       name: typeof source.name === 'string' ? source.name : 'Error',
-      message: typeof source.message === 'string' && source.message !== '' ? source.message : describe(error),
+      message: messageOf(error),
     };
   }
 
@@ -71,11 +71,4 @@ class ErrorCopier {
     const isPlain = prototype === null || prototype === Object.prototype;
     return isPlain ? Object.fromEntries(this.entries(value, Object.keys(value), depth)) : undefined;
   }
-}
-
-/** An object with no prototype cannot be made a string. */
-function describe(error: unknown): string {
-  return isJsonObject(error) && !(error instanceof Error)
-    ? 'An object that is not an Error was thrown'
-    : messageOf(error);
 }

@@ -14,7 +14,11 @@ let isIntercepting = false;
 
 /** Runs an agent's code so that whatever it leaves uncaught, now or later, goes to `origin` and ends no process. */
 export function contained<T>(origin: Origin, work: () => T): T {
-  if (!isIntercepting) interceptUncaught();
+  if (!isIntercepting) {
+    isIntercepting = true;
+    interceptUncaught();
+    interceptMicrotasks();
+  }
   return origins.run(origin, work);
 }
 
@@ -32,7 +36,6 @@ export function currentOrigin(): Origin | undefined {
  * And having one at all changes what Node does with every other error.
  */
 function interceptUncaught(): void {
-  isIntercepting = true;
   const emitter = process as { emit: Emit };
   const emit = emitter.emit.bind(process);
   emitter.emit = (event, ...values): boolean => {
@@ -40,5 +43,21 @@ function interceptUncaught(): void {
     if (!origin) return emit(event, ...values);
     uncontained(() => origin.strayed(values[0]));
     return true;
+  };
+}
+
+/** Node has left a microtask's async context by the time that it reports what the microtask threw. */
+function interceptMicrotasks(): void {
+  const queue = globalThis.queueMicrotask;
+  globalThis.queueMicrotask = (callback): void => {
+    const origin = origins.getStore();
+    if (!origin) return queue(callback);
+    queue(() => {
+      try {
+        callback();
+      } catch (error) {
+        uncontained(() => origin.strayed(error));
+      }
+    });
   };
 }
