@@ -26,7 +26,14 @@ async function serveBlock(name, settings, database) {
 }
 
 test('no block goes untested', () => {
-  expect(Object.keys(blocks).sort()).toEqual(['agent.mjs', 'billing.mjs', 'chat.mjs', 'existing.mjs', 'teams.mjs']);
+  expect(Object.keys(blocks).sort()).toEqual([
+    'agent.mjs',
+    'billing.mjs',
+    'chat.mjs',
+    'existing.mjs',
+    'shop.mjs',
+    'teams.mjs',
+  ]);
   expect(codeBlocks('js')).toHaveLength(Object.keys(blocks).length);
 });
 
@@ -47,6 +54,11 @@ test('the billing agent writes its row', async () => {
   await database.query('CREATE TABLE bills (task text, words int)');
   const { id } = await (await serveBlock('billing.mjs', {}, database)).send('one two three');
   expect(await database.query('SELECT * FROM bills')).toEqual([{ task: id, words: 3 }]);
+});
+
+test('the shop takes the changed way in a new turn', async () => {
+  const { history } = await (await serveBlock('shop.mjs')).send('order');
+  expect(history.map(textOf)).toEqual(['order', 'Checking', 'Charging', 'Shipping']);
 });
 
 test('the chat agent streams a model, remembers the conversation, stops it on a cancel, and fails on a cut stream', async () => {
@@ -86,4 +98,5 @@ test('the chat agent streams a model, remembers the conversation, stops it on a 
   await expect.poll(() => requests).toHaveLength(3);
   await alice.cancel(id);
   await hungUp.promise;
+  expect(stateOf(await alice.send('still there?'))).toBe('INPUT_REQUIRED');
 });

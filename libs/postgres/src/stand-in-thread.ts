@@ -18,7 +18,8 @@ async function renew(): Promise<void> {
   }
 }
 
-for (let [lastPulse, lastPulseAt] = [0, performance.now()]; ; await sleep(renewalMs)) {
+for (let [lastPulse, lastPulseAt] = [0, performance.now()]; ;) {
+  await sleep(renewalMs);
   const current = Atomics.load(pulse, 0);
   if (current !== lastPulse) [lastPulse, lastPulseAt] = [current, performance.now()];
   const blockedMs = performance.now() - lastPulseAt;

@@ -51,13 +51,14 @@ function interceptMicrotasks(): void {
   const queue = globalThis.queueMicrotask;
   globalThis.queueMicrotask = (callback): void => {
     const origin = origins.getStore();
-    if (!origin) return queue(callback);
-    queue(() => {
-      try {
-        callback();
-      } catch (error) {
-        uncontained(() => origin.strayed(error));
-      }
-    });
+    queue(origin ? () => runMicrotask(callback, origin) : callback);
   };
+}
+
+function runMicrotask(callback: () => void, origin: Origin): void {
+  try {
+    callback();
+  } catch (error) {
+    uncontained(() => origin.strayed(error));
+  }
 }
