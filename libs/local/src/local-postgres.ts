@@ -16,6 +16,8 @@ export interface LocalPostgresOptions {
   readonly packaged?: boolean;
   /** A folder whose data is used again by the next start. By default it is a temporary one. */
   readonly keepIn?: string;
+  /** Server settings, each as `name=value`. */
+  readonly settings?: readonly string[];
 }
 
 /** A private PostgreSQL server on loopback, behind a password of its own. */
@@ -27,13 +29,15 @@ export class LocalPostgres {
     private readonly folder: string,
     readonly binaries: string,
     readonly port: number,
+    private readonly settings: readonly string[],
   ) {}
 
-  static async start({ packaged = false, keepIn }: LocalPostgresOptions = {}): Promise<LocalPostgres> {
+  static async start({ packaged = false, keepIn, settings = [] }: LocalPostgresOptions = {}): Promise<LocalPostgres> {
     const installed = packaged ? undefined : installedBinaries();
     const folder = keepIn ?? (await mkdtemp(join(tmpdir(), 'a2a-postgres-')));
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    const postgres = new LocalPostgres(folder, installed ?? (await reachablePackage(folder)), await freePort());
+    const binaries = installed ?? (await reachablePackage(folder));
+    const postgres = new LocalPostgres(folder, binaries, await freePort(), settings);
     try {
       await postgres.initialize(keepIn !== undefined);
       await postgres.resume();
@@ -58,6 +62,7 @@ export class LocalPostgres {
       `port=${this.port}`,
       'unix_socket_directories=',
       'max_connections=400',
+      ...this.settings,
     ];
     const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting]), ...extraArgs];
     this.server = new Child(join(this.binaries, 'postgres'), args, this.spawnOptions, 'SIGQUIT');
