@@ -44,7 +44,7 @@ export const SERVICE_FAULTS = {
 /** Injects every fault in turn, in a seeded order, on a seeded node, until told to stop. */
 export async function inject(faults, cluster, random, counts, isEnough) {
   let remaining = [];
-  while (!isEnough()) {
+  while (!(await isEnough())) {
     if (remaining.length === 0) remaining = Object.keys(faults);
     const [name] = remaining.splice(random.below(remaining.length), 1);
     await sleep(300 + random.below(900));

@@ -13,6 +13,7 @@ const CLEANUP_POLLS = 150;
 
 /**
  * Keeps clients busy for as long as `disturb` runs, then checks all that they saw.
+ * `disturb` may have the finished tasks checked meanwhile, and abandon the others, which then count as stranded.
  * The seed fixes what is asked for and which faults come; how they interleave is up to the machine.
  */
 export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = true }, disturb) {
@@ -20,21 +21,38 @@ export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = 
   try {
     const cluster = await startChaosCluster(scope, { cli, leaseMs });
     const conversations = [];
-    let [begun, isDisturbing] = [0, true];
+    const open = new Set();
+    let [begun, isDisturbing, isAbandoned] = [0, true, false];
     const keepBusy = async () => {
       while (isDisturbing && begun < MAX_TASKS) {
         const index = begun++;
-        conversations.push(
-          await new Conversation(cluster.nodes, seeded(seed * MAX_TASKS + index), `context-${index}`, cancels).run(),
+        const conversation = new Conversation(
+          cluster.nodes,
+          seeded(seed * MAX_TASKS + index),
+          `context-${index}`,
+          cancels,
         );
+        const stop = new AbortController();
+        conversation.signal.addEventListener('abort', () => stop.abort());
+        conversation.signal = stop.signal;
+        open.add(stop);
+        conversations.push(await conversation.run());
+        open.delete(stop);
       }
     };
     const startedAt = Date.now();
     const clients = Promise.all(Array.from({ length: CLIENTS }, keepBusy));
-    await disturb(cluster, () => conversations.length).finally(() => (isDisturbing = false));
+    const violationsSoFar = async () => (await check(cluster, [...conversations])).violations;
+    const abandon = () => {
+      [isDisturbing, isAbandoned] = [false, true];
+      for (const stop of open) stop.abort();
+    };
+    await disturb(cluster, () => conversations.length, { violationsSoFar, abandon }).finally(
+      () => (isDisturbing = false),
+    );
     await clients;
     const owed = () => query(cluster.postgres.url(), 'SELECT id FROM a2a.tasks WHERE duty IS NOT NULL');
-    for (let polls = 0; polls < CLEANUP_POLLS && (await owed()).length > 0; polls++) await sleep(100);
+    for (let polls = 0; !isAbandoned && polls < CLEANUP_POLLS && (await owed()).length > 0; polls++) await sleep(100);
     const { violations, figures } = await check(cluster, conversations);
     return { violations, figures: { ...figures, seconds: Math.round((Date.now() - startedAt) / 1000) } };
   } finally {

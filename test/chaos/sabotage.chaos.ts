@@ -24,15 +24,25 @@ function sabotage(edits) {
   return join(folder, 'dist/apps/cli/src/main.js');
 }
 
-async function violationsOf(edits, faults, count) {
+const kindsOf = (violations) => [...new Set(violations.map((violation) => violation.replace(/ \(.*|: [^]*/, '')))];
+
+/** Stops as soon as the checker has seen the violation: a broken build strands tasks, whose clients wait for minutes. */
+async function expectViolation(kind, edits, faults, maxFaults) {
   const counts = {};
-  const isEnough = () => Object.values(counts).reduce((sum, each) => sum + each, 0) >= count;
-  const { violations, figures } = await runUnderLoad({ seed: 3, cli: sabotage(edits) }, (cluster) =>
-    inject(faults, cluster, seeded(3), counts, isEnough),
+  const total = () => Object.values(counts).reduce((sum, each) => sum + each, 0);
+  const { violations, figures } = await runUnderLoad({ seed: 3, cli: sabotage(edits) }, (cluster, _done, run) => {
+    const isEnough = async () => {
+      const isFound = kindsOf(await run.violationsSoFar()).includes(kind);
+      if (isFound) run.abandon();
+      return isFound || total() >= maxFaults;
+    };
+    return inject(faults, cluster, seeded(3), counts, isEnough);
+  });
+  const kinds = kindsOf(violations);
+  process.stdout.write(
+    `${JSON.stringify({ tasks: figures.tasks, faults: total(), violations: violations.length, kinds })}\n`,
   );
-  const kinds = [...new Set(violations.map((violation) => violation.replace(/ \(.*|: [^]*/, '')))];
-  process.stdout.write(`${JSON.stringify({ tasks: figures.tasks, violations: violations.length, kinds })}\n`);
-  return kinds;
+  expect(kinds).toContain(kind);
 }
 
 /** Only a node that is back on Kafka can meet a gap, and on a busy machine that takes longer than the next cut. */
@@ -49,9 +59,7 @@ describeWithKafka('the checker fails', () => {
       ['postgres/src/sql/commit-writes.sql', /ELSE NOT t\.finished[^]*?= t\.lease\)/, 'ELSE true'],
       ['runtime/src/turns/turn-writer.js', 'version > this.version', 'false'],
     ];
-    expect(await violationsOf(edits, { freeze: NODE_FAULTS.freeze }, 4)).toContain(
-      'a transaction took effect other than once',
-    );
+    await expectViolation('a transaction took effect other than once', edits, { freeze: NODE_FAULTS.freeze }, 12);
   }, 300_000);
 
   test('when gap repair is broken', async () => {
@@ -59,8 +67,6 @@ describeWithKafka('the checker fails', () => {
       ['runtime/src/live/task-feed.js', 'first > this.version + 1', 'false'],
       ['runtime/src/live/subscription.js', 'fresh[0]?.number === this.delivered + 1', 'true'],
     ];
-    expect(await violationsOf(edits, { cutKafkaOnceJoined }, 60)).toContain(
-      'a stream has a gap, a double or a wrong order',
-    );
+    await expectViolation('a stream has a gap, a double or a wrong order', edits, { cutKafkaOnceJoined }, 60);
   }, 300_000);
 });
