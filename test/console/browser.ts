@@ -3,8 +3,9 @@ import { delimiter, join } from 'node:path';
 import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect } from 'vitest';
+import { createDatabase } from '../support/database.js';
 import { OPERATOR_KEY } from '../support/keys.js';
-import { fixture } from '../support/nodes.js';
+import { fixture, spawnNode } from '../support/nodes.js';
 import { labelOf } from '../support/operator.js';
 import { startPair } from '../support/pair.js';
 import { testScope } from '../support/scope.js';
@@ -22,6 +23,14 @@ afterAll(() => browser?.close());
 
 export const startConsolePair = (settings, agent = fixture('reporter-agent.mjs')) =>
   startPair({ A2A_OPERATOR_KEY: OPERATOR_KEY, ...settings }, agent);
+
+export const startConsoleNode = async (settings, agent = fixture('reporter-agent.mjs')) =>
+  spawnNode(
+    testScope(),
+    await createDatabase(),
+    { A2A_OPERATOR_KEY: OPERATOR_KEY, A2A_NODE_ID: 'A', ...settings },
+    agent,
+  );
 
 /** A new tab that is not signed in. Its test fails if the page throws, breaks its policy or asks another origin. */
 export async function visit(node, fragment = '', { allowViolations = false, ...options } = {}) {

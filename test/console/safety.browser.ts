@@ -5,7 +5,17 @@ import { client, stateOf } from '../support/client.js';
 import { KEYS, OPERATOR_KEY } from '../support/keys.js';
 import { startReceiver } from '../support/receiver.js';
 import { testScope } from '../support/scope.js';
-import { openConsole, review, rowsOf, signIn, startConsolePair, textIn, timelineOf, visit } from './browser.js';
+import {
+  openConsole,
+  review,
+  rowsOf,
+  signIn,
+  startConsoleNode,
+  startConsolePair,
+  textIn,
+  timelineOf,
+  visit,
+} from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>';
 
@@ -95,7 +105,7 @@ test('markup stays text in every view, wherever a caller or an agent put it', as
 });
 
 test('the policy would stop a script that made markup, set a style or called another origin', async () => {
-  const { a } = await startConsolePair();
+  const a = await startConsoleNode();
   const page = await visit(a, '', { allowViolations: true });
   const violated = await page.evaluate(`new Promise((resolve) => {
     const seen = new Set();
@@ -109,7 +119,7 @@ test('the policy would stop a script that made markup, set a style or called ano
 });
 
 test("signing in refuses a caller's key, keeps the link that was opened, and lasts until signing out", async () => {
-  const { a } = await startConsolePair();
+  const a = await startConsoleNode();
   const page = await visit(a, '#/webhooks');
   await signIn(page, KEYS.alice);
   await expect.poll(() => textIn(page.getByRole('alert'))).toBe("That is not the operator's key (A2A_OPERATOR_KEY)");

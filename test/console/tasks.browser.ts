@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { client, message } from '../support/client.js';
 import { KEYS } from '../support/keys.js';
 import { fixture } from '../support/nodes.js';
-import { openConsole, review, rowsOf, startConsolePair, textIn } from './browser.js';
+import { openConsole, review, rowsOf, startConsoleNode, startConsolePair, textIn } from './browser.js';
 
 const idsOn = async (page) => (await rowsOf(page, 'Tasks')).map(({ Task }) => Task);
 
@@ -46,7 +46,7 @@ test('tasks are filtered by tenant, caller, state and context, and the link open
 });
 
 test('the pages hold every task once', async () => {
-  const { a } = await startConsolePair();
+  const a = await startConsoleNode();
   const tasks = await Promise.all(Array.from({ length: 60 }, () => client(a).send('hello')));
   const page = await openConsole(a, 'tasks');
   await expect.poll(() => idsOn(page)).toHaveLength(50);
@@ -59,7 +59,7 @@ test('the pages hold every task once', async () => {
 });
 
 test('an id is looked up as it was pasted, and a wrong one gets its reason', async () => {
-  const { a } = await startConsolePair();
+  const a = await startConsoleNode();
   const { id, contextId } = await client(a).send('hello');
   const page = await openConsole(a, 'tasks');
   const lookUp = async (typed) => {
@@ -96,7 +96,7 @@ test('the keyboard alone reaches a task and cancels it', async () => {
 });
 
 test("the theme is the system's until another is chosen, and the choice outlives a reload", async () => {
-  const { a } = await startConsolePair();
+  const a = await startConsoleNode();
   const page = await openConsole(a, 'tasks', { colorScheme: 'dark' });
   const isDark = async () =>
     Number(/\d+/.exec(await page.evaluate('getComputedStyle(document.body).backgroundColor'))) < 128;

@@ -3,7 +3,7 @@ import { client, errorOf, textOf } from '../support/client.js';
 import { KEYS, OPERATOR_KEY } from '../support/keys.js';
 import { fixture } from '../support/nodes.js';
 import { operator } from '../support/operator.js';
-import { openConsole, review, startConsolePair, textIn } from './browser.js';
+import { openConsole, review, startConsoleNode, startConsolePair, textIn } from './browser.js';
 
 const lastReply = (page) => textIn(page.getByRole('log').locator('> :last-child'));
 
@@ -45,7 +45,7 @@ test("a conversation makes the typed caller's own tasks, answers a question, and
 test.each(['', 'silent'])(
   'each answer of the tenant "%s" shows once, and a question that was canceled is left behind',
   async (tenant) => {
-    const { a } = await startConsolePair(
+    const a = await startConsoleNode(
       { A2A_API_KEYS: `${tenant && `${tenant}/`}alice:${KEYS.alice}` },
       fixture('asking-agents.mjs'),
     );
@@ -71,7 +71,7 @@ test.each(['', 'silent'])(
 );
 
 test("a wrong key, the operator's key and another tenant's caller are refused, and the operator stays signed in", async () => {
-  const { a } = await startConsolePair({}, fixture('with-default-tenant.mjs'));
+  const a = await startConsoleNode({}, fixture('with-default-tenant.mjs'));
   const page = await openConsole(a, 'try');
   for (const key of ['not-a-key-0123456789', OPERATOR_KEY]) {
     await say(page, 'hello', key);
