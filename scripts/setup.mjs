@@ -21,11 +21,14 @@ const sources = ['apps', 'libs']
   .map((entry) => join(entry.parentPath, entry.name))
   .sort();
 
-runWhenChanged(
-  ['package-lock.json'],
-  'node_modules/.installed',
-  'npm ci --include=dev --ignore-scripts --loglevel=error',
-);
+// npm's `prepare` step has installed already. It runs twice for an install from Git, and before every pack.
+if (!process.argv.includes('--no-install')) {
+  runWhenChanged(
+    ['package-lock.json'],
+    'node_modules/.installed',
+    'npm ci --include=dev --ignore-scripts --loglevel=error',
+  );
+}
 runWhenChanged(
   [...sources, 'package-lock.json', 'tsconfig.json', 'nest-cli.json'],
   'dist/.built',

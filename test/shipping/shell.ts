@@ -9,7 +9,8 @@ export function userEnvironment() {
   const PATH = process.env.PATH.split(':')
     .filter((folder) => !folder.includes('node_modules'))
     .join(':');
-  return { ...Object.fromEntries(kept), PATH };
+  // The project's own install has fetched the same packages.
+  return { ...Object.fromEntries(kept), PATH, npm_config_prefer_offline: 'true' };
 }
 
 export async function sh(command, cwd = '.', env = {}) {
