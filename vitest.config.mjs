@@ -1,17 +1,31 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const floor = { lines: 95, functions: 95, branches: 85 };
 
 /** Suites that are slow or need other tools run by their own command, which names a mode. */
 const SUITES = {
-  test: 'test/**/*.test.ts',
-  chaos: 'test/chaos/chaos.test.ts',
-  sabotage: 'test/chaos/sabotage.chaos.ts',
-  console: 'test/console/*.browser.ts',
-  interop: 'test/interop/*.interop.ts',
-  shipping: 'test/shipping/*.shipping.ts',
+  test: ['test/**/*.test.ts'],
+  chaos: ['test/chaos/chaos.test.ts'],
+  replay: ['test/replay/property.test.ts'],
+  sabotage: ['test/chaos/sabotage.chaos.ts', 'test/**/*.sabotage.ts'],
+  console: ['test/console/*.browser.ts'],
+  interop: ['test/interop/*.interop.ts'],
+  shipping: ['test/shipping/*.shipping.ts'],
 };
+
+const NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ''} --import=${new URL('test/support/quick-start.mjs', import.meta.url)}`;
+
+/** Vitest starts the largest files first. These are small and slow, and would be left to run alone at the end. */
+const SLOW = /\/(?:chaos|rolling-restart|broker-outage|commands|property)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const isSlow = ({ moduleId }) => SLOW.test(moduleId);
+    return (await super.sort(files)).toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 export default defineConfig(({ mode }) => ({
   resolve: {
@@ -21,12 +35,17 @@ export default defineConfig(({ mode }) => ({
   },
   oxc: { decorator: { legacy: true } },
   test: {
-    include: [SUITES[mode]],
+    include: SUITES[mode],
     globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 2,
+    maxWorkers: mode === 'test' ? 3 : 2,
+    // Loading Nest and the libraries again costs over a second for each file.
+    isolate: mode !== 'test',
+    env: ['interop', 'shipping'].includes(mode) ? {} : { NODE_OPTIONS },
+    sequence: { sequencer: SlowFirst },
     testTimeout: 90_000,
     hookTimeout: 90_000,
-    expect: { poll: { timeout: 30_000, interval: 20 } },
+    // A look at a page is costly, and no view refreshes more often than every 250 ms.
+    expect: { poll: { timeout: 30_000, interval: mode === 'console' ? 100 : 20 } },
     coverage: {
       include: ['libs/runtime/src/**/*.ts', 'libs/auth/src/**/*.ts', 'libs/postgres/src/**/*.ts'],
       reporter: ['text'],

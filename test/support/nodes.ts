@@ -62,7 +62,9 @@ export async function embedNode(scope, database, agent, options = {}) {
 }
 
 export async function runCommand(settings, ...args) {
-  const child = new Child(process.execPath, [CLI, ...args], { env: settings });
+  const child = new Child(process.execPath, [CLI, ...args], {
+    env: { NODE_OPTIONS: process.env.NODE_OPTIONS, ...settings },
+  });
   return { code: await child.exited, output: child.lines.join('\n') };
 }
 
