@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import type { Authenticator, Credentials, Identity } from '@a2a/runtime';
 import { bearerToken } from './bearer-token.js';
 
@@ -31,5 +31,5 @@ export class ApiKeyAuthenticator implements Authenticator {
 }
 
 function digestOf(key: string): Buffer {
-  return createHash('sha256').update(key).digest();
+  return hash('sha256', key, 'buffer');
 }

@@ -3,6 +3,10 @@ import { SQL } from './statements.js';
 
 const FIRST_JOURNAL_FORMAT = 1;
 
+/** Sent as one text with a separator that JSON cannot hold, because an array would need every quote escaped. */
+const JSON_TEXT = 'json text';
+const SEPARATOR = '\x1e';
+
 type Column = readonly [type: string, valueOf: (write: TaskWrite) => unknown];
 
 /** The columns of `write` in commit-writes.sql. Each is sent as one array. */
@@ -14,10 +18,10 @@ const COLUMNS: Readonly<Record<string, Column>> = {
   tenant: ['text', ({ create }): unknown => create?.tenant],
   owner: ['text', ({ create }): unknown => create?.owner],
   context_id: ['text', ({ create }): unknown => create?.contextId],
-  lines: ['text', ({ lines }): unknown => lines],
+  lines: [JSON_TEXT, ({ lines }): unknown => lines],
   count: ['int', ({ count }): unknown => count],
   size: ['int', ({ size }): unknown => size],
-  notes: ['text', ({ notes }): unknown => notes],
+  notes: [JSON_TEXT, ({ notes }): unknown => notes],
   artifacts_only: ['bool', ({ artifactsOnly }): unknown => artifactsOnly],
   state: ['text', ({ change }): unknown => change.state],
   status_at: ['timestamptz', ({ change }): unknown => change.statusAt],
@@ -40,7 +44,9 @@ const COLUMNS: Readonly<Record<string, Column>> = {
 /** $1 is the node. A comment that names a column stands for its array, and any other for the table of all. */
 export const COMMIT_WRITES = SQL.commitWrites.replace(/\/\* (\w+) \*\//g, (_comment, name: string) => {
   const names = Object.keys(COLUMNS);
-  const arrays = Object.values(COLUMNS).map(([type], index) => `$${index + 2}::${type}[]`);
+  const arrays = Object.values(COLUMNS).map(([type], index) =>
+    type === JSON_TEXT ? `string_to_array($${index + 2}, E'\\x1e', '')` : `$${index + 2}::${type}[]`,
+  );
   return arrays[names.indexOf(name)] ?? `unnest(${arrays.join(', ')}) AS w (${names.join(', ')})`;
 });
 
@@ -50,9 +56,13 @@ export interface WriteRow {
 }
 
 export function toParameters(writes: readonly TaskWrite[], nodeId: string): unknown[] {
-  const arrays = Object.values(COLUMNS).map(([, valueOf]) => writes.map(valueOf));
-  // unnest pads a short array with nulls, and most columns are empty in most batches.
-  return [nodeId, ...arrays.map((values) => (values.some((value) => value !== undefined) ? values : '{}'))];
+  const columns = Object.values(COLUMNS).map(([type, valueOf]) => {
+    const values = writes.map(valueOf);
+    if (type === JSON_TEXT) return values.join(SEPARATOR);
+    // unnest pads a short array with nulls, and most columns are empty in most batches.
+    return values.some((value) => value !== undefined) ? values : '{}';
+  });
+  return [nodeId, ...columns];
 }
 
 export function toCommitted(rows: readonly WriteRow[]): CommittedWrites {

@@ -12,7 +12,7 @@ export interface PreparedWrite extends TaskWrite {
 
 /** Folds a draft's entries into one log row and one change of the task's head. */
 export function prepare(taskId: string, draft: Draft): PreparedWrite {
-  const { entries } = draft;
+  const { entries, create, expectedVersion, expectedLease, receipt, pushConfig } = draft;
   const change: HeadChange = {};
   const notes: string[] = [];
   let size = 0;
@@ -31,6 +31,11 @@ export function prepare(taskId: string, draft: Draft): PreparedWrite {
     artifactsOnly: entries.every(({ value: { artifactUpdate } }) => artifactUpdate && !artifactUpdate.metadata),
     size,
     change,
-    ...draft,
+    entries,
+    create,
+    expectedVersion,
+    expectedLease,
+    receipt,
+    pushConfig,
   };
 }

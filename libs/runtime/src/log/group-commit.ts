@@ -22,7 +22,7 @@ interface Waiting {
   readonly reject: (error: unknown) => void;
 }
 
-interface Batched extends Waiting {
+interface Batched extends Pick<Waiting, 'patient' | 'resolve' | 'reject'> {
   readonly write: PreparedWrite;
 }
 
@@ -43,12 +43,12 @@ export class GroupCommit {
 
   /** For a request: fails if the database is down, unless the write may already be in it. */
   append(taskId: string, draft: Draft): Promise<Appended> {
-    return this.enqueue({ taskId, receipt: draft.receipt, draft: () => draft, patient: false });
+    return this.enqueue(taskId, () => draft, false, draft.receipt);
   }
 
   /** For a turn: waits out an outage, and takes the draft as late as it can, so that more events share a row. */
   appendPatiently(taskId: string, draft: () => Draft): Promise<Appended> {
-    return this.enqueue({ taskId, draft, patient: true });
+    return this.enqueue(taskId, draft, true);
   }
 
   /** Appends outside the batches, as in a transaction of the agent's. Throws StoreUnavailable only if that did not commit. */
@@ -76,9 +76,9 @@ export class GroupCommit {
     await this.committing;
   }
 
-  private enqueue(write: Omit<Waiting, 'resolve' | 'reject'>): Promise<Appended> {
+  private enqueue(taskId: string, draft: () => Draft, patient: boolean, receipt?: string): Promise<Appended> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ resolve, reject, ...write });
+      this.waiting.push({ taskId, receipt, draft, patient, resolve, reject });
       this.committing ??= this.commitWaiting();
     });
   }
@@ -100,7 +100,7 @@ export class GroupCommit {
       taken.add(taskId).add(receipt);
       const write = prepare(taskId, next.draft());
       characters += write.lines.length + (write.notes?.length ?? 0);
-      batch.push({ write, ...next });
+      batch.push({ write, patient: next.patient, resolve: next.resolve, reject: next.reject });
       return false;
     });
     return batch;
@@ -149,7 +149,10 @@ export class GroupCommit {
     await this.commit(batch.slice(half), inDoubt);
   }
 
-  private refuseImpatient<Write extends Waiting>(writes: Write[], error: StoreUnavailable): Write[] {
+  private refuseImpatient<Write extends Pick<Waiting, 'patient' | 'reject'>>(
+    writes: Write[],
+    error: StoreUnavailable,
+  ): Write[] {
     return writes.filter(({ patient, reject }) => {
       if (patient && !this.stopped) return true;
       reject(error);

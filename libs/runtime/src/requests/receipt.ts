@@ -1,11 +1,9 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Message } from '@a2a/protocol';
 
 /** The same for two copies of a message, however their JSON was ordered and whichever transport carried them. */
 export function receiptOf(tenant: string, callerId: string, message: Message): string {
-  return createHash('sha256')
-    .update(JSON.stringify([tenant, callerId, message], sortKeys))
-    .digest('hex');
+  return hash('sha256', JSON.stringify([tenant, callerId, message], sortKeys));
 }
 
 function sortKeys(_key: string, value: unknown): unknown {

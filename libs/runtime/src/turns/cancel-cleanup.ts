@@ -1,3 +1,4 @@
+import { textOf } from '@a2a/protocol';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { TaskLoader } from '../log/task-loader.js';
 import type { DutyStore } from '../ports/duty-store.js';
@@ -5,7 +6,7 @@ import type { Logger } from '../ports/logger.js';
 import { withDeadline } from '../timing/deadline.js';
 import { untilStoreAnswers } from '../timing/retry.js';
 import { contained } from './containment.js';
-import { baseContext, turnFacts, turnLogger } from './turn-context.js';
+import { turnFacts, turnLogger } from './turn-context.js';
 
 const CLEANUP_TIMEOUT_MS = 60_000;
 
@@ -25,7 +26,15 @@ export async function cleanUpAfterCancel(
   if (executor.onCancel) {
     const task = await untilStoreAnswers(() => loader.load(taskId, 'turn'), isWanted);
     const facts = turnFacts(task.turn.opening, task.view({ historyLength: Infinity }), tenant);
-    const ctx = baseContext(facts, turnLogger(log, facts));
+    const { message, taskAtStart, input } = facts;
+    const ctx = {
+      message,
+      text: textOf(message.parts),
+      task: taskAtStart,
+      caller: input.caller,
+      tenant,
+      log: turnLogger(log, facts),
+    };
     const strayed = (error: unknown): void => ctx.log.error({ err: error }, 'onCancel failed');
     const timedOut = (): Error => new Error(`It took longer than ${CLEANUP_TIMEOUT_MS} ms`);
     const cleanUp = async (): Promise<unknown> => await executor.onCancel?.(ctx);

@@ -1,6 +1,6 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
 import { type Message, type Task, type TaskState, textOf } from '@a2a/protocol';
-import type { CancelContext, Content, TurnContext } from '../agent/agent.js';
+import type { Content, TurnContext } from '../agent/agent.js';
 import { AgentMisuse, throughJson, toParts } from '../agent/content.js';
 import { agentMessage, statusEntry, type TaskIds } from '../log/log-entry.js';
 import type { TurnOpening } from '../log/turn-record.js';
@@ -32,6 +32,13 @@ export interface ContextParts extends RelayParts {
 
 const RELAY_PARTS = Symbol('relay parts');
 const BUFFERED = Promise.resolve();
+/** A signal is slow to make, and so is an object with a getter of its own. All contexts share this one. */
+const SIGNAL: PropertyDescriptor = {
+  enumerable: true,
+  get(this: { [RELAY_PARTS]: RelayParts }): AbortSignal {
+    return this[RELAY_PARTS].run.signal;
+  },
+};
 
 export function turnFacts(opening: TurnOpening, task: Task, tenant: string): TurnFacts {
   // What an agent does to its context must change no event, and no other request's caller.
@@ -60,10 +67,6 @@ export function turnLogger(log: Logger, { ids, number, input, message }: TurnFac
   });
 }
 
-export function baseContext({ message, taskAtStart, input, tenant }: TurnFacts, log: Logger): CancelContext {
-  return { message, text: textOf(message.parts), task: taskAtStart, caller: input.caller, tenant, log };
-}
-
 /** For an adapter that has whole A2A events to record. It is not part of the public `ctx`. */
 export function relayOf(ctx: TurnContext): EventRelay {
   return new EventRelay((ctx as TurnContext & { [RELAY_PARTS]: RelayParts })[RELAY_PARTS]);
@@ -72,7 +75,7 @@ export function relayOf(ctx: TurnContext): EventRelay {
 /** The `ctx` that an agent is given. */
 export function turnContext(parts: ContextParts, referencedTasks: readonly Task[]): TurnContext {
   const { facts, run, output, steps, changes, writer, resumable } = parts;
-  const { ids, input, taskAtStart } = facts;
+  const { ids, input, message, taskAtStart } = facts;
 
   /** Undefined where nothing counts any more. */
   const placeOfCaller = (action: string): Place | undefined => {
@@ -110,13 +113,13 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
   const end = (endingOf: () => Ending): Promise<void> => act('ended the turn', () => run.end(endingOf()), endOfTick);
   const endIn = (state: TaskState) => (content?: Content) =>
     end(() => {
-      const message = content === undefined ? undefined : agentMessage(toParts(content));
-      return () => statusEntry(ids, state, { message });
+      const said = content === undefined ? undefined : agentMessage(toParts(content));
+      return () => statusEntry(ids, state, { message: said });
     });
   const operate = <T>(request: (place: Place) => Promise<unknown>): Promise<T> =>
     act('began a step', request, () => handled(endOfTick().then(() => Promise.reject(run.whyOver)))) as Promise<T>;
 
-  const ctx: TurnContext & { [RELAY_PARTS]: RelayParts } = {
+  const ctx: Omit<TurnContext, 'signal'> & { [RELAY_PARTS]: RelayParts } = {
     referencedTasks,
     acceptedOutputModes: (taskAtStart.metadata?.acceptedOutputModes ?? []) as string[],
     extensions: input.extensions,
@@ -134,8 +137,8 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
     reject: endIn('TASK_STATE_REJECTED'),
     reply: (content) =>
       end(() => {
-        const message = agentMessage(toParts(content));
-        return () => output.reply(message);
+        const said = agentMessage(toParts(content));
+        return () => output.reply(said);
       }),
     step: (name, work) => operate((place) => steps.step(place, name, work)),
     transaction: (name, work) => operate((place) => steps.transaction(place, name, work)),
@@ -148,12 +151,14 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
       }
     },
     [RELAY_PARTS]: parts,
-    ...baseContext(facts, parts.log),
-    get signal(): AbortSignal {
-      return run.signal;
-    },
+    message,
+    text: textOf(message.parts),
+    task: taskAtStart,
+    caller: input.caller,
+    tenant: facts.tenant,
+    log: parts.log,
   };
-  return ctx;
+  return Object.defineProperty(ctx, 'signal', SIGNAL) as typeof ctx & TurnContext;
 }
 
 /** The turn has its own account of this failure, so an agent need not await the promise. */

@@ -36,7 +36,7 @@ export class TurnWriter {
   private open: Buffered | undefined;
   private room: Promise<void> | undefined;
   private openRoom: (() => void) | undefined;
-  private writes: Promise<unknown> = Promise.resolve();
+  private writes: Promise<void> = Promise.resolve();
   private pendingWrites = 0;
   private versionSeen = 0;
   private isFenced = false;
@@ -84,8 +84,8 @@ export class TurnWriter {
   }
 
   /** Resolves once all that was pushed so far has been committed or given up. */
-  async committed(): Promise<void> {
-    await this.writes;
+  committed(): Promise<void> {
+    return this.writes;
   }
 
   /** Commits `entry` and the agent's transaction together, in its place among the pushed entries. */
