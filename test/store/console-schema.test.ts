@@ -74,7 +74,7 @@ test('writes go on while indexes are built, and nodes that start together build 
   await writer.query('COMMIT');
   await migrations;
   const { applied, pending } = await schemaStatus(database.url);
-  expect([applied, pending]).toEqual([MIGRATIONS.map(({ name }) => name), []]);
+  expect([applied.toSorted(), pending]).toEqual([MIGRATIONS.map(({ name }) => name).sort(), []]);
   expect(await database.query('SELECT FROM pg_index WHERE NOT indisvalid')).toEqual([]);
 });
 

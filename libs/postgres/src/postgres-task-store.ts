@@ -13,11 +13,12 @@ import type {
   TaskStore,
   TaskWrite,
 } from '@a2a/runtime';
+import { COMMIT_WRITES } from './commit-function.js';
 import type { ConnectionPool } from './connection-pool.js';
 import type { TaskEntity } from './entities.js';
 import { rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
-import { COMMIT_WRITES, toParameters, toCommitted, type WriteRow } from './write-columns.js';
+import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
 
 export const PAGE_ROWS = 500;
 export const PAGE_BYTES = 512 * 1024;

@@ -6,9 +6,10 @@ import {
   type TaskWrite,
   type Transactions,
 } from '@a2a/runtime';
+import { COMMIT_WRITES } from './commit-function.js';
 import { asOutage, rethrowAsNotConnected, rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
-import { COMMIT_WRITES, toParameters, toCommitted, type WriteRow } from './write-columns.js';
+import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
 
 const STATEMENT_TIMED_OUT = '57014';
 

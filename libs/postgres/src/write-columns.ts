@@ -1,10 +1,9 @@
 import { callerKey, type CommittedWrites, type HeadChange, type TaskWrite } from '@a2a/runtime';
-import { SQL } from './statements.js';
 
 const FIRST_JOURNAL_FORMAT = 1;
 
 /** Sent as one text with a separator that JSON cannot hold, because an array would need every quote escaped. */
-const JSON_TEXT = 'json text';
+export const JSON_TEXT = 'json text';
 const SEPARATOR = '\x1e';
 
 type Column = readonly [type: string, valueOf: (write: TaskWrite) => unknown];
@@ -41,14 +40,7 @@ const COLUMNS: Readonly<Record<string, Column>> = {
   push_receiver: ['text', ({ pushConfig }): unknown => pushConfig?.receiver],
 };
 
-/** $1 is the node. A comment that names a column stands for its array, and any other for the table of all. */
-export const COMMIT_WRITES = SQL.commitWrites.replace(/\/\* (\w+) \*\//g, (_comment, name: string) => {
-  const names = Object.keys(COLUMNS);
-  const arrays = Object.values(COLUMNS).map(([type], index) =>
-    type === JSON_TEXT ? `string_to_array($${index + 2}, E'\\x1e', '')` : `$${index + 2}::${type}[]`,
-  );
-  return arrays[names.indexOf(name)] ?? `unnest(${arrays.join(', ')}) AS w (${names.join(', ')})`;
-});
+export const COLUMN_TYPES = Object.fromEntries(Object.entries(COLUMNS).map(([name, [type]]) => [name, type]));
 
 export interface WriteRow {
   readonly id: string;

@@ -38,7 +38,7 @@ export function planOf(
 
 function recordOf({ name, olderNodes = 'restart' }: Migration): string {
   const table = olderNodes === 'restart' ? COMPATIBLE_TABLE : REQUIRED_TABLE;
-  return `INSERT INTO a2a.${table} ("timestamp", name) VALUES (${name.slice(-13)}, '${name}');`;
+  return `INSERT INTO a2a.${table} ("timestamp", name) VALUES (extract(epoch FROM now()) * 1000, '${name}');`;
 }
 
 function requireNoNodes({ name }: Migration): string {

@@ -1,3 +1,4 @@
+import { COMMIT_FUNCTION } from '../commit-function.js';
 import { readSql } from '../statements.js';
 
 /**
@@ -9,7 +10,6 @@ import { readSql } from '../statements.js';
 export type OlderNodes = 'restart' | 'run' | 'nothing';
 
 interface Named {
-  /** It ends in a timestamp. */
   readonly name: string;
   readonly olderNodes?: OlderNodes;
 }
@@ -41,4 +41,5 @@ export const MIGRATIONS: readonly Migration[] = [
       tasks_to_clean_up: `a2a.tasks (tenant) WHERE duty = 'cleanup'`,
     },
   },
+  COMMIT_FUNCTION,
 ];

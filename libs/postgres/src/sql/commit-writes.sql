@@ -1,7 +1,7 @@
 -- Commits the writes of many tasks in one statement, so a node that freezes or is cut off holds no lock.
 -- A write whose terms do not hold is left out, and the others commit.
 -- Every node locks tasks in order of id and then receipts in order of digest, so batches cannot deadlock.
--- The columns of a write, and the parameters from $2 on, come from the table in write-columns.ts.
+-- It is the body of the function that commit-function.ts makes, with the columns that write-columns.ts lists.
 WITH write AS (
   SELECT * FROM /* columns */
 ),
@@ -71,7 +71,7 @@ updated AS (
     push_config_ids = array_remove(t.push_config_ids, w.push_id) || array_remove(ARRAY[w.push_id], NULL),
     push_due = w.push_id IS NOT NULL OR t.push_config_ids <> '{}'
   FROM accepted w
-  WHERE t.id = w.task_id AND w.owner IS NULL
+  WHERE t.id = ANY (/* task_id */) AND t.id = w.task_id AND w.owner IS NULL
   RETURNING t.id
 ),
 written AS (
