@@ -40,6 +40,7 @@ test('a step of the first format is found by its name in any scope, and is not m
   const inherited = { scope: undefined, inherited: true };
   const journal = journalOf(recorded(1, 'skipped', 3, inherited), recorded(2, 'inner', 5, inherited));
   const outside = journal.open();
+  expect(outside.isBehind).toBe(true);
   const inside = journal.open(outside.ask('outer'));
   expect([outside.expected, inside.ask('inner').path, inside.take().outcome.value]).toEqual([
     undefined,

@@ -53,6 +53,7 @@ export class Journal {
     this.recorded.delete(number);
     return new JournalScope(step, recorded, {
       nextNumber: () => ++this.lastNumber,
+      hasInherited: () => this.inherited.size > 0,
       takeInherited: (name) => {
         const found = this.inherited.get(name);
         this.inherited.delete(name);
@@ -64,6 +65,7 @@ export class Journal {
 
 interface TurnWide {
   nextNumber(): number;
+  hasInherited(): boolean;
   takeInherited(name: string): RecordedOperation | undefined;
 }
 
@@ -96,9 +98,9 @@ export class JournalScope {
     return this.expected ?? this.unasked.values().next().value?.name;
   }
 
-  /** Whether an earlier run got further than this one has. */
+  /** Whether an earlier run got further than this one has. Of the first format, any step may lie ahead. */
   get isBehind(): boolean {
-    return this.replay.length > 0 || this.unasked.size > 0;
+    return this.replay.length > 0 || this.unasked.size > 0 || this.turn.hasInherited();
   }
 
   ask(name: string): Operation {

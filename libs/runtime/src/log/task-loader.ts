@@ -24,9 +24,9 @@ interface Loading {
 
 /** The only reader of whole logs: a checkpoint, then the tail after it a page at a time. It keeps the tails short. */
 export class TaskLoader {
+  isStopped = false;
   private readonly outgrown = new Set<string>();
   private checkpointing: Promise<void> | undefined;
-  private isStopped = false;
 
   constructor(
     private readonly store: Pick<TaskStore, 'readTails' | 'saveCheckpoint'>,

@@ -320,7 +320,9 @@ export class Run implements RunControl {
 
   private reload(): Promise<FoldedTask> {
     const load = (): Promise<FoldedTask> => this.services.loader.load(this.parts.facts.ids.taskId, 'turn');
-    return uncontained(() => untilStoreAnswers(load, () => this.state.kind !== 'aborted'));
+    return uncontained(() =>
+      untilStoreAnswers(load, () => this.state.kind !== 'aborted' && !this.services.loader.isStopped),
+    );
   }
 
   private traceHeaders(): TraceSpan['headers'] {
