@@ -59,14 +59,10 @@ const RULES = {
     const { bought = '' } = assemble([{ task: stored }]);
     return finishedTurns.length === turns.length ? bought !== expected : !bought.startsWith(expected);
   },
-  'a turn ended before a step that it began'({ log, finishedTurns, turns }) {
+  'a task completed before a step that it began'({ log, stored }) {
     const steps = log.flatMap(({ step }) => step ?? []);
     const isUnfinished = ({ name }) => steps.findLast((step) => step.name === name).phase === 'started';
-    return (
-      finishedTurns.length === turns.length &&
-      stateOf(log.at(-1).statusUpdate) === 'COMPLETED' &&
-      steps.some(isUnfinished)
-    );
+    return stateOf(stored) === 'COMPLETED' && steps.some(isUnfinished);
   },
   'a transaction took effect other than once'({ effects, finishedTurns, turns }) {
     const marksOf = (number) => effects.filter(({ turn }) => turn === number).map(({ mark }) => mark);
