@@ -39,7 +39,9 @@ test("however a log is cut into pages, the page builds the server's artifacts an
     fc.property(fc.array(fc.array(event, { minLength: 1 })), (pages) => {
       const events = [...OPENING, ...pages.flat()];
       const [paged, whole] = [read(...[OPENING, ...pages].map((page) => ['A', 1, ...page])), read(['A', 1, ...events])];
-      const { artifacts = [] } = TaskProjection.of(events.map((value) => ({ value }))).view();
+      const projection = new TaskProjection();
+      for (const each of events) projection.apply(each);
+      const { artifacts = [] } = projection.view();
       expect([...paged.artifacts.values()]).toEqual(artifacts);
       expect([paged.version, paged.story.rows]).toEqual([events.length, whole.story.rows]);
     }),

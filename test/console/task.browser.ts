@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
 import { client, stateOf, textOf } from '../support/client.js';
+import { createDatabase, logOf } from '../support/database.js';
 import { describeWithKafka, kafkaSettings } from '../support/kafka.js';
+import { OPERATOR_KEY } from '../support/keys.js';
+import { embedNode } from '../support/nodes.js';
 import { operator } from '../support/operator.js';
 import { SHORT_LEASE } from '../support/pair.js';
+import { testScope } from '../support/scope.js';
 import { openConsole, review, rowsOf, startConsolePair, textIn, timelineOf } from './browser.js';
 
 const FIRST_HALF = 'Tidal turbines turn with the current, so their output can be forecast years ahead.';
@@ -153,6 +157,25 @@ test("pods' long names are shown whole", async () => {
   const isCut = (cells) => cells.map((cell) => cell.scrollWidth > cell.clientWidth);
   expect(await page.locator('th, code.name', { hasText: 'x2x9z' }).evaluateAll(isCut)).toEqual([false, false]);
   await review(page, 'task-pods');
+});
+
+test('a parked turn is marked in the list, and its page names the step that was expected and the one asked for', async () => {
+  const scope = testScope();
+  const database = await createDatabase();
+  const deploy = (first) => {
+    const execute = (ctx) => ctx.step(first, () => {}).then(() => ctx.step('ship', () => new Promise(() => {})));
+    return embedNode(scope, database, { resumable: true, execute }, { leaseMs: 2000, operatorKey: OPERATOR_KEY });
+  };
+  const before = await deploy('charge');
+  const { id } = await client(before).start('go');
+  await expect.poll(() => logOf(database, id)).toContainEqual({ step: expect.objectContaining({ name: 'ship' }) });
+  await before.close();
+  const page = await openConsole(await deploy('bill'), 'tasks');
+  await page.getByText('parked', { exact: true }).waitFor();
+  await page.getByTitle(id).click();
+  await page.getByText(/The turn is parked.*expected step “charge”, but the agent asked for “bill”/).waitFor();
+  await page.getByText('Parked the turn').first().waitFor();
+  await review(page, 'task-parked');
 });
 
 test('a task whose log was pruned shows its messages and artifacts, and says why there is no timeline', async () => {

@@ -119,6 +119,8 @@ describeWithKafka('metrics', () => {
     const named = (readFileSync('deploy/alerts.yml', 'utf8') + readFileSync('docs/observability.md', 'utf8')).match(
       /\ba2a_\w+/g,
     );
-    expect(named.filter((name) => !Object.keys(onA).some((series) => series.startsWith(name)))).toEqual([]);
+    // A metric by label has no series while there is nothing to count, but is still declared.
+    const served = new Set((await (await fetch(`${a.adminUrl}/metrics`)).text()).match(/\ba2a_\w+/g));
+    expect(named.filter((name) => !served.has(name))).toEqual([]);
   });
 });

@@ -29,14 +29,28 @@ const SOURCES = {
   },
 };
 
-describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (source) => {
-  let folder;
+async function install(source) {
+  const folder = temporaryFolder(scope);
+  await sh(`npm init -y && npm install ${await SOURCES[source]()}`, folder);
+  return folder;
+}
+
+describe('installed in an empty folder', () => {
+  let folder, fromTarball;
   const command = () => join(folder, 'node_modules/.bin/a2a-cluster');
 
   beforeAll(async () => {
-    folder = temporaryFolder(scope);
-    await sh(`npm init -y && npm install ${await SOURCES[source]()}`, folder);
+    [folder, fromTarball] = [await install('git URL'), await install('tarball')];
   }, 600_000);
+
+  test('a tarball gives the same files and packages as a Git URL, which the other tests use', async () => {
+    const contents = (from) =>
+      sh('ls . .bin && find a2a-cluster/ -type f -print0 | sort -z | xargs -0 sha256sum', join(from, 'node_modules'));
+    expect(await contents(fromTarball)).toBe(await contents(folder));
+    expect(await sh('npx a2a-cluster --version', fromTarball)).toBe(
+      JSON.parse(readFileSync('package.json', 'utf8')).version,
+    );
+  });
 
   test('it exports a few names, and nothing by a deeper path', async () => {
     const script = `console.log(Object.keys(await import('a2a-cluster')).join()); await import('a2a-cluster/dist/libs/runtime/src/index.js').catch((error) => console.log(error.code))`;
@@ -58,11 +72,14 @@ describe.each(Object.keys(SOURCES))('installed in an empty folder from a %s', (s
         folder,
       );
     await compile(`typed.mts ${blocks.join(' ')}`);
+    const wrong = "(await ctx.step('now', () => ({ at: new Date() }))).at.getTime(); await ctx.busy(";
     writeFileSync(
       join(folder, 'wrong.mts'),
-      readFileSync(join(folder, 'typed.mts'), 'utf8').replace('ctx.working(', 'ctx.busy('),
+      readFileSync(join(folder, 'typed.mts'), 'utf8').replace('ctx.working(', wrong),
     );
-    await expect(compile('wrong.mts')).rejects.toThrow(/'busy' does not exist on type 'TurnContext'/);
+    await expect(compile('wrong.mts')).rejects.toThrow(
+      /'getTime' does not exist on type 'string'[^]*'busy' does not exist on type 'TurnContext'/,
+    );
   });
 
   test('two nodes serve that agent: a task made on A is watched on B', async () => {

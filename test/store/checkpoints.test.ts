@@ -26,11 +26,17 @@ const start = async (agent, options) => {
 const checkpointsIn = (database) => database.query('SELECT version, is_base FROM a2a.checkpoints ORDER BY version');
 const lengthsOf = ({ artifacts }) => artifacts.map((artifact) => textOf(artifact).length);
 
+test('a conversation with 1.3 MB of streamed text goes on under the default limit', async () => {
+  const { alice } = await start(talker);
+  const { id } = await alice.send('325000');
+  expect(lengthsOf(await alice.send('1', { taskId: id }))).toEqual([1_300_000, 4]);
+});
+
 test('the limit counts content: streamed text takes its own size, not fifty times as much', async () => {
-  const { alice } = await start(talker, { maxTaskBytes: 100_000 });
-  const { id } = await alice.send('10000');
-  expect(lengthsOf(await alice.send('10000', { taskId: id }))).toEqual([40_000, 40_000]);
-  expect(textOf((await alice.send('10000', { taskId: id })).status.message)).toContain('A2A_MAX_TASK_BYTES');
+  const { alice } = await start(talker, { maxTaskBytes: 20_000 });
+  const { id } = await alice.send('2000');
+  expect(lengthsOf(await alice.send('2000', { taskId: id }))).toEqual([8000, 8000]);
+  expect(textOf((await alice.send('2000', { taskId: id })).status.message)).toContain('A2A_MAX_TASK_BYTES');
 });
 
 test("step results count towards the limit across turns, and so does a request's metadata", async () => {
