@@ -12,6 +12,8 @@ export interface ArtifactEmit {
 /** What one scope wrote to an artifact: one emit, or a stretch of text chunks joined into one. */
 export interface ArtifactWrite extends ArtifactEmit {
   readonly size: number;
+  /** Appends have been joined to it. */
+  readonly joined?: boolean;
   /** It is off the artifact until a re-run reaches its operation. */
   readonly withheld?: boolean;
 }
@@ -56,7 +58,14 @@ export class ArtifactLedger implements LedgerData {
     }
     const artifact = this.keepsContent ? withText(last.artifact, textOf(last) + textOf(write)) : last.artifact;
     const { op, append, size } = last;
-    this.writes[this.writes.length - 1] = { op, artifact, append, lastChunk: false, size: size + write.size };
+    this.writes[this.writes.length - 1] = {
+      op,
+      artifact,
+      append,
+      lastChunk: false,
+      size: size + write.size,
+      joined: true,
+    };
   }
 
   /** Moves the operation's first withheld write to the end of the artifact. */
@@ -128,7 +137,7 @@ function skeletonOf({ artifactId }: Artifact): Artifact {
 
 /** Keeps what `continues` looks at, so that a ledger joins the same writes with content and without. */
 function accountOf(write: ArtifactWrite): ArtifactWrite {
-  const { op, append, lastChunk, size, withheld = false } = write;
+  const { op, append, lastChunk, size, joined = false, withheld = false } = write;
   const artifact = isTextChunk(write) ? withText(write.artifact, '') : skeletonOf(write.artifact);
-  return { op, artifact, append, lastChunk, size, withheld };
+  return { op, artifact, append, lastChunk, size, joined, withheld };
 }

@@ -88,7 +88,7 @@ export class TurnEffects {
     const isInside = ({ op }: { op: number }): boolean => this.operations.isWithin(op, failed);
     let size = 0;
     for (const ledger of this.ledgers.values()) {
-      if (ledger.writes.some((write) => (write.append || write.withheld) && isInside(write)))
+      if (ledger.writes.some((write) => (write.append || write.joined || write.withheld) && isInside(write)))
         size += ledger.drop(isInside);
     }
     return size;

@@ -31,6 +31,7 @@ export interface ContextParts extends RelayParts {
 }
 
 const RELAY_PARTS = Symbol('relay parts');
+const DISCARDS_PER_YIELD = 100;
 const BUFFERED = Promise.resolve();
 /** A signal is slow to make, and so is an object with a getter of its own. All contexts share this one. */
 const SIGNAL: PropertyDescriptor = {
@@ -89,7 +90,12 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
     }
     return place.state === 'open' ? place : undefined;
   };
-  /** Yielding, once the turn is over, keeps an agent that ignores its signal from starving the node. */
+  let discards = 0;
+  /**
+   * Yielding keeps code that ignores the end of its turn from starving the node. While open steps are still being
+   * delivered it is rare, because one of them could overtake that code in this run and not in the next.
+   */
+  const discard = (): Promise<void> => (run.isOver || ++discards % DISCARDS_PER_YIELD === 0 ? endOfTick() : BUFFERED);
   const act = <T>(action: string, perform: (place: Place) => Promise<T>, otherwise: () => Promise<T>): Promise<T> => {
     try {
       const place = run.isOver ? undefined : placeOfCaller(action);
@@ -108,16 +114,16 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
         if (room) place.scope.stallUntil(room);
         return room ?? BUFFERED;
       },
-      endOfTick,
+      discard,
     );
-  const end = (endingOf: () => Ending): Promise<void> => act('ended the turn', () => run.end(endingOf()), endOfTick);
+  const end = (endingOf: () => Ending): Promise<void> => act('ended the turn', () => run.end(endingOf()), discard);
   const endIn = (state: TaskState) => (content?: Content) =>
     end(() => {
       const said = content === undefined ? undefined : agentMessage(toParts(content));
       return () => statusEntry(ids, state, { message: said });
     });
   const operate = <T>(request: (place: Place) => Promise<unknown>): Promise<T> =>
-    act('began a step', request, () => handled(endOfTick().then(() => Promise.reject(run.whyOver)))) as Promise<T>;
+    act('began a step', request, () => handled(discard().then(() => Promise.reject(run.whyOver)))) as Promise<T>;
 
   const ctx: Omit<TurnContext, 'signal'> & { [RELAY_PARTS]: RelayParts } = {
     referencedTasks,
