@@ -13,7 +13,7 @@ import type {
   TaskStore,
   TaskWrite,
 } from '@a2a/runtime';
-import { COMMIT_WRITES } from './commit-function.js';
+import { FUNCTIONS } from './functions.js';
 import type { ConnectionPool } from './connection-pool.js';
 import type { TaskEntity } from './entities.js';
 import { rethrowOutage } from './outage.js';
@@ -47,11 +47,15 @@ export class PostgresTaskStore implements TaskStore {
   ) {}
 
   async commit(writes: readonly TaskWrite[]): Promise<CommittedWrites> {
-    return toCommitted(await this.writer.query<WriteRow>(COMMIT_WRITES, toParameters(writes, this.nodeId)));
+    return toCommitted(
+      await this.writer.query<WriteRow>(FUNCTIONS.commitWrites.call, toParameters(writes, this.nodeId)),
+    );
   }
 
   async commitAside(write: TaskWrite): Promise<CommittedWrites> {
-    return toCommitted(await this.readers.query<WriteRow>(COMMIT_WRITES, toParameters([write], this.nodeId)));
+    return toCommitted(
+      await this.readers.query<WriteRow>(FUNCTIONS.commitWrites.call, toParameters([write], this.nodeId)),
+    );
   }
 
   async findCommitted(writes: readonly TaskWrite[]): Promise<CommittedWrites> {
@@ -95,7 +99,7 @@ export class PostgresTaskStore implements TaskStore {
 
   async readTails(requests: readonly TailRequest[], detail: Detail): Promise<Map<string, Tail>> {
     const pageBytes = Math.ceil(TAIL_BYTES / requests.length);
-    const pieces = await this.readers.query<TailPiece>(SQL.readTails, [
+    const pieces = await this.readers.query<TailPiece>(FUNCTIONS.readTails.call, [
       requests.map(({ id }) => id),
       requests.map(({ after }) => after),
       requests.map(({ version = LATEST_VERSION }) => Math.min(version, LATEST_VERSION)),

@@ -6,7 +6,7 @@ import {
   type TaskWrite,
   type Transactions,
 } from '@a2a/runtime';
-import { COMMIT_WRITES } from './commit-function.js';
+import { FUNCTIONS } from './functions.js';
 import { asOutage, rethrowAsNotConnected, rethrowOutage } from './outage.js';
 import { SQL } from './statements.js';
 import { toParameters, toCommitted, type WriteRow } from './write-columns.js';
@@ -46,7 +46,7 @@ class AgentTransaction implements OpenTransaction {
 
   async commitWith(write: TaskWrite): Promise<CommittedWrites> {
     const parameters = toParameters([write], this.nodeId);
-    const rows = (await this.runner.query(COMMIT_WRITES, parameters).catch(rethrowOutage)) as WriteRow[];
+    const rows = (await this.runner.query(FUNCTIONS.commitWrites.call, parameters).catch(rethrowOutage)) as WriteRow[];
     if (rows.length > 0) await this.runner.commitTransaction().catch(rethrowOutage);
     return toCommitted(rows);
   }

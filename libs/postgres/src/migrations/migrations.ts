@@ -1,4 +1,4 @@
-import { COMMIT_FUNCTION } from '../commit-function.js';
+import { FUNCTIONS } from '../functions.js';
 import { readSql } from '../statements.js';
 
 /**
@@ -41,5 +41,5 @@ export const MIGRATIONS: readonly Migration[] = [
       tasks_to_clean_up: `a2a.tasks (tenant) WHERE duty = 'cleanup'`,
     },
   },
-  COMMIT_FUNCTION,
+  ...Object.values(FUNCTIONS),
 ];

@@ -1,7 +1,7 @@
 -- Commits the writes of many tasks in one statement, so a node that freezes or is cut off holds no lock.
 -- A write whose terms do not hold is left out, and the others commit.
 -- Every node locks tasks in order of id and then receipts in order of digest, so batches cannot deadlock.
--- It is the body of the function that commit-function.ts makes, with the columns that write-columns.ts lists.
+-- It is the body of the function that functions.ts makes, with the columns that write-columns.ts lists.
 WITH write AS (
   SELECT * FROM /* columns */
 ),

@@ -1,0 +1,63 @@
+import { hash } from 'node:crypto';
+import { SQL } from './statements.js';
+import { COLUMN_TYPES, JSON_TEXT } from './write-columns.js';
+
+/**
+ * A statement that takes longer to plan than to run, as a function. That keeps its plan, which a prepared statement
+ * cannot do through PgBouncer. It is named by its text, so that releases which share a database each call their own.
+ */
+export interface PlannedFunction {
+  /** The name and text of the migration that installs it. */
+  readonly name: string;
+  readonly sql: string;
+  readonly call: string;
+}
+
+interface Signature {
+  readonly parameters: readonly string[];
+  readonly returns: string;
+  /** The one plan must suit any input and tables of any size, so it is kept from these ways of doing things. */
+  readonly without: readonly string[];
+}
+
+function planned(label: string, statement: string, { parameters, returns, without }: Signature): PlannedFunction {
+  const settings = ['seqscan', 'bitmapscan', ...without].map((method) => `SET enable_${method} = off`);
+  const definition = `(${parameters.join(', ')})
+RETURNS TABLE (${returns}) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET jit = off ${settings.join(' ')}
+AS $function$
+#variable_conflict use_column
+BEGIN RETURN QUERY
+${statement.replaceAll('\r', '')};
+END $function$;`;
+  const name = `${label}_${hash('sha256', definition).slice(0, 12)}`;
+  const call = `SELECT * FROM a2a.${name}(${parameters.map((_type, index) => `$${index + 1}`).join(', ')})`;
+  return { name, sql: `CREATE FUNCTION a2a.${name} ${definition}`, call };
+}
+
+/** $1 is the node. A comment that names a column stands for its array, and `columns` for the table of them all. */
+function commitWrites(): PlannedFunction {
+  const [names, types] = [Object.keys(COLUMN_TYPES), Object.values(COLUMN_TYPES)];
+  const arrays = types.map((type, index) =>
+    type === JSON_TEXT ? `string_to_array($${index + 2}, E'\\x1e', '')` : `$${index + 2}`,
+  );
+  const table = `unnest(${arrays.join(', ')}) AS w (${names.join(', ')})`;
+  const statement = SQL.commitWrites.replace(
+    /\/\* (\w+) \*\//g,
+    (_comment, name: string) => arrays[names.indexOf(name)] ?? table,
+  );
+  return planned('commit_writes', statement, {
+    parameters: ['text', ...types.map((type) => (type === JSON_TEXT ? 'text' : `${type}[]`))],
+    returns: 'id uuid, version int',
+    without: ['nestloop', 'mergejoin'],
+  });
+}
+
+export const FUNCTIONS = {
+  commitWrites: commitWrites(),
+  readTails: planned('read_tails', SQL.readTails, {
+    parameters: ['uuid[]', 'int[]', 'int[]', 'bool', 'bool', 'int', 'int', 'int'],
+    returns: '"taskId" uuid, first int, last int, lines text, notes text, artifacts text, bytes float8',
+    without: ['sort'],
+  }),
+} as const;
