@@ -44,6 +44,11 @@ describe.each([
     },
   );
 
+  test.each(['unreadable-throw', 'unreadable-stray'])('so does one that throws when it is read: %s', async (fault) => {
+    const { id } = await client(node).send(fault);
+    expect((await logged(id, 'The turn failed')).err.message).toContain('throws when it is read');
+  });
+
   test('one from a listener on a cancel, or from onCancel, is only logged', async () => {
     const { id } = await client(node).start('listener-on-cancel', cues.extra);
     await cues.reached('listening');

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { client, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
@@ -131,3 +132,24 @@ test.each(['finished', 'cut off'])(
     ]);
   },
 );
+
+test('code that is only slow to reach its next step gets the time that it took before', async () => {
+  const execute = async (ctx, _run, cutOff) => {
+    const title = ctx.step('title', () => saved.promise.then(cutOff));
+    await sleep(2000);
+    await ctx.step('save', () => {});
+    saved.resolve();
+    await title;
+  };
+  const saved = deferred();
+  const { task, log } = await runAcrossNodes(2, execute, PATIENT);
+  expect([stateOf(task), log.filter(({ release }) => release?.reason === 'parked')]).toEqual(['COMPLETED', []]);
+});
+
+test('a step that was cut off last can be renamed, and is not missed in any later run', async () => {
+  const { task } = await runAcrossNodes(3, async (ctx, run, cutOff) => {
+    await ctx.step(run === 1 ? 'hangs' : 'mended', () => run === 1 && cutOff());
+    await ctx.step('long', cutOff);
+  });
+  expect(stateOf(task)).toBe('COMPLETED');
+});

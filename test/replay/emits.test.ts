@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { outline, textOf } from '../support/client.js';
+import { deferred } from '../support/cues.js';
 import { runAcrossNodes } from '../support/runs.js';
 
 const textsOf = ({ artifacts = [] }) => artifacts.map(textOf);
@@ -111,4 +112,18 @@ test('a re-run sees the task as its turn began, not as earlier runs left it', as
     await ctx.step('long', cutOff);
   });
   expect(seen[1]).toEqual(seen[0]);
+});
+
+test('a step that runs again does not put its draft back over what another step has written since', async () => {
+  const { task } = await runAcrossNodes(3, async (ctx, _run, cutOff) => {
+    const drafted = deferred();
+    const final = ctx.step('quick', () => drafted.promise.then(() => replace(ctx, 'final')));
+    await ctx.step('slow', () =>
+      replace(ctx, 'draft')
+        .then(drafted.resolve)
+        .then(() => final)
+        .then(cutOff),
+    );
+  });
+  expect(textsOf(task)).toEqual(['final']);
 });

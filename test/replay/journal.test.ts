@@ -7,6 +7,7 @@ const recorded = (number, name, finishedAt, more) => ({
   name,
   occurrence: 1,
   scope: 0,
+  begunAt: number,
   finishedAt,
   outcome: finishedAt && { value: name },
   ...more,
@@ -17,7 +18,7 @@ test('outcomes come in the order of their commits, and new work waits for the la
   const scope = journalOf(recorded(1, 'east', 20), recorded(2, 'west', 10)).open();
   scope.ask('east');
   const fresh = scope.ask('new');
-  expect([scope.take(), scope.expected, scope.mayBegin(fresh)]).toEqual([undefined, 'west', false]);
+  expect([scope.take(), scope.expected.name, scope.mayBegin(fresh)]).toEqual([undefined, 'west', false]);
   scope.ask('west');
   expect([scope.take().outcome.value, scope.mayBegin(fresh)]).toEqual(['west', false]);
   expect([scope.take().outcome.value, scope.mayBegin(fresh)]).toEqual(['east', true]);

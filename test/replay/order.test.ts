@@ -164,3 +164,49 @@ test('a referenced task is the same in every run, though it changes between them
   await client(await embedNode(scope, database, { resumable: true, execute })).send('go', extra);
   expect(seen).toEqual([[other], [other]]);
 });
+
+test.each(['finished', 'cut off'])(
+  'a branch that a timer set off keeps its use of a name, which was %s',
+  async (fate) => {
+    const keys = { alice: new Set(), bob: new Set() };
+    const { task } = await runAcrossNodes(2, async (ctx, run, cutOff) => {
+      const [bobBegan, alicePaid] = [deferred(), deferred()];
+      const pay = (who, work) =>
+        ctx.step('charge', async ({ idempotencyKey }) => {
+          keys[who].add(idempotencyKey);
+          await work();
+          return `receipt for ${who}`;
+        });
+      const alice = ctx.step('lookup', () => bobBegan.promise).then(() => pay('alice', () => {}));
+      void alice.then(alicePaid.resolve);
+      const bob = sleep(50).then(() =>
+        pay('bob', async () => (bobBegan.resolve(), await alicePaid.promise, fate === 'cut off' && cutOff())),
+      );
+      await ctx.artifact((await Promise.all([alice, bob])).join());
+      if (run === 1) await cutOff();
+    });
+    expect([textsOf(task), keys.alice.size, keys.bob.size]).toEqual([['receipt for alice,receipt for bob'], 1, 1]);
+  },
+);
+
+test('a drain lets later steps go on when an open one is waiting for them', async () => {
+  const [began, resume, done] = [deferred(), deferred(), deferred()];
+  const execute = async (ctx) => {
+    void ctx.step('deadline', () => (began.resolve(), done.promise));
+    await ctx.step('first', () => resume.promise);
+    await ctx.step('second', () => {});
+    done.resolve();
+  };
+  const node = await embedNode(
+    testScope(),
+    await createDatabase(),
+    { resumable: true, execute },
+    { drainMs: 600_000, leaseMs: 1000 },
+  );
+  await client(node).start('go');
+  await began.promise;
+  const closed = node.close();
+  await expect.poll(() => readiness(node)).toMatchObject({ draining: true });
+  resume.resolve();
+  await expect(Promise.all([done.promise, closed])).resolves.toHaveLength(2);
+});

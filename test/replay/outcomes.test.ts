@@ -22,6 +22,15 @@ const LOSSY = [
   [Promise.resolve(), 'a Promise'],
   [/x/, 'a RegExp'],
   [1n, 'a BigInt'],
+  [
+    new (class {
+      #cents = 5;
+      get cents() {
+        return this.#cents;
+      }
+    })(),
+    'an instance whose fields are all private',
+  ],
 ];
 
 test.each(LOSSY)('a result that JSON would lose is refused with its path: %#', (value, kind) => {

@@ -71,7 +71,13 @@ describe('installed in an empty folder', () => {
         `${resolve('node_modules/.bin/tsc')} --strict --noEmit --skipLibCheck --module nodenext --experimentalDecorators --typeRoots ${resolve('node_modules/@types')} --types node ${files}`,
         folder,
       );
-    await compile(`typed.mts ${blocks.join(' ')}`);
+    const results = `import type { Stored, TurnContext } from 'a2a-cluster';
+      type Json = string | number | null | Json[] | { [key: string]: Json };
+      type Id = string & { brand: 'id' };
+      export const same = (ctx: TurnContext, value: { json: Json; id: Id }): Promise<typeof value> => ctx.step('s', () => value);
+      export const wrap = <T,>(ctx: TurnContext, work: () => T): Promise<Stored<T>> => ctx.step('s', work);`;
+    writeFileSync(join(folder, 'results.mts'), results);
+    await compile(`typed.mts results.mts ${blocks.join(' ')}`);
     const wrong = "(await ctx.step('now', () => ({ at: new Date() }))).at.getTime(); await ctx.busy(";
     writeFileSync(
       join(folder, 'wrong.mts'),

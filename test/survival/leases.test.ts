@@ -105,7 +105,20 @@ test('a turn whose log kills each reader is given up without a read, and a run t
     expect(await duties.claimSuspect(claimant())).toMatchObject({ taskId, waiting: 1 });
   }
   await die();
-  expect(await duties.releaseOrphans(claimant(), 3)).toMatchObject([{ taskId, lostNode: 'dead', strikes: 3 }]);
+  expect(await duties.releaseOrphans(claimant(), 3)).toMatchObject([{ taskId, lostNode: 'dead', losses: 4 }]);
+});
+
+test('a turn that finishes an operation in every run uses no attempt, but is kept apart and not left to kill for ever', async () => {
+  const { database, duties, lease, turn, claimant } = await setUp();
+  await lease('me', 0);
+  const taskId = await turn('dead');
+  const spent = [];
+  for (let death = 1; death <= 8; death++) {
+    await database.query(`UPDATE a2a.tasks SET duty = 'turn', lease = 'dead', strikes = -1`);
+    spent.push((await duties.releaseOrphans(claimant(), 3)).length);
+    if (death === 2) expect(await duties.claimSuspect(claimant())).toMatchObject({ taskId });
+  }
+  expect(spent).toEqual([0, 0, 0, 0, 0, 0, 0, 1]);
 });
 
 test('a death during a trial counts against the suspect alone', async () => {

@@ -62,7 +62,7 @@ export class PostgresDutyStore implements DutyStore {
   }
 
   async claimSuspect(claimant: Claimant): Promise<SuspectClaim | undefined> {
-    const [claim] = await this.claim<SuspectClaim & { losses: number }>(DUTY_SQL.claimSuspect, claimant, 1);
+    const [claim] = await this.claim<SuspectClaim>(DUTY_SQL.claimSuspect, claimant, 1);
     return claim && { ...claim, waiting: 1 + (await this.count(DUTY_SQL.countSuspects, claim.losses)) };
   }
 

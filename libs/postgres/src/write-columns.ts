@@ -70,7 +70,7 @@ function journalFormatOf(change: HeadChange): number | undefined {
   return change.journalFormat ?? (change.isNewTurn ? FIRST_JOURNAL_FORMAT : undefined);
 }
 
-/** Any value also clears the turn's losses. */
+/** 0 also clears the turn's losses. */
 function strikesOf(change: HeadChange): number | undefined {
   if (endsTurn(change) || change.isNewTurn || change.survived === 'run') return 0;
   return change.survived && -1;

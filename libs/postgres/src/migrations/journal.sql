@@ -2,7 +2,7 @@
 -- Nothing here reads or rewrites a row.
 ALTER TABLE a2a.tasks
   ADD COLUMN journal_format smallint NOT NULL DEFAULT 1,
-  -- How many nodes the turn has lost since it last finished an operation, and how many of those count as attempts.
+  -- How many nodes the turn has lost in a row, and how many since it last finished an operation.
   -- Strikes are -1 while the current run has finished an operation, so that its loss makes them 0.
   ADD COLUMN losses smallint NOT NULL DEFAULT 0,
   ADD COLUMN strikes smallint NOT NULL DEFAULT 0,

@@ -61,7 +61,7 @@ updated AS (
     leased_at = CASE WHEN w.lease IS NULL THEN t.leased_at ELSE now() END,
     wake_at = now() + w.wake_in,
     journal_format = coalesce(w.journal_format, t.journal_format),
-    losses = CASE WHEN w.strikes IS NULL THEN t.losses ELSE 0 END,
+    losses = CASE WHEN w.strikes = 0 THEN 0 ELSE t.losses END,
     strikes = coalesce(w.strikes, t.strikes),
     parked_on = nullif(coalesce(w.parked_on, t.parked_on), ''),
     parked_since = CASE WHEN coalesce(w.parked_on, t.parked_on) <> '' THEN coalesce(t.parked_since, now()) END,

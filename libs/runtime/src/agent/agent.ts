@@ -22,16 +22,20 @@ export interface StepInfo {
   readonly idempotencyKey: string;
 }
 
+type Json = string | number | boolean | null | undefined | readonly Json[] | { readonly [key: string]: Json };
+
 /** What JSON gives back for a `T`. */
 export type Stored<T> = 0 extends 1 & T
   ? T
-  : T extends { toJSON(): infer Json }
-    ? Stored<Json>
-    : T extends (...values: never[]) => unknown
-      ? undefined
-      : T extends object
-        ? { [Key in keyof T]: Stored<T[Key]> }
-        : T;
+  : T extends Json
+    ? T
+    : T extends { toJSON(): infer Shown }
+      ? Stored<Shown>
+      : T extends (...values: never[]) => unknown
+        ? undefined
+        : T extends object
+          ? { [Key in keyof T]: Stored<T[Key]> }
+          : T;
 
 /** What `onCancel` knows: the canceled task, and the message and caller of its last turn. */
 export interface CancelContext {

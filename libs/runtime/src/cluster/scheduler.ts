@@ -8,7 +8,7 @@ import { Repeater } from '../timing/repeater.js';
 import type { TurnStart } from '../turns/turn-host.js';
 import { renewalMs } from './lease.js';
 import { Takeover, type TakeoverServices } from './takeover.js';
-import { Trials } from './trials.js';
+import { type Trial, Trials } from './trials.js';
 
 const CLAIM_BATCH = 100;
 /** What the logs of one claim may hold together. They are loaded before the next claim. */
@@ -133,16 +133,16 @@ export class Scheduler {
     if (this.hasBacklog && host.room > 0) this.sweeper.wake();
   }
 
-  private async take(claims: readonly Claim[], endTrial?: () => void): Promise<void> {
+  private async take(claims: readonly Claim[], trial?: Trial): Promise<void> {
     const { agents, host } = this.services;
     await Promise.all(
       claims.map(async (claim) => {
         const agent = agents.get(claim.tenant);
-        if (!agent || host.isBusyWith(claim.taskId)) return endTrial?.();
+        if (!agent || host.isBusyWith(claim.taskId)) return trial?.end();
         const { takeover } = this;
         return this.guarded(
           claim.taskId,
-          claim.duty === 'turn' ? takeover.turn(claim, agent, endTrial) : takeover.cleanup(claim, agent),
+          claim.duty === 'turn' ? takeover.turn(claim, agent, trial) : takeover.cleanup(claim, agent),
         );
       }),
     );

@@ -6,6 +6,7 @@ import type { Claim, DutyStore, Orphan } from '../ports/duty-store.js';
 import type { Telemetry } from '../ports/metrics.js';
 import type { RuntimeSettings } from '../settings.js';
 import type { TurnHost } from '../turns/turn-host.js';
+import type { Trial } from './trials.js';
 
 const NOT_RESUMABLE = 'The node that ran this task was lost. Its work was not repeated, and may be partly done.';
 
@@ -21,8 +22,8 @@ export interface TakeoverServices extends Telemetry {
 export class Takeover {
   constructor(private readonly services: TakeoverServices) {}
 
-  /** Runs the turn, queues it or fails it. `endTrial` is called once its run proves harmless, or if there is none. */
-  async turn(claim: Claim, agent: HostedAgent, endTrial?: () => void): Promise<void> {
+  /** Runs the turn, queues it or fails it. A suspect's `trial` is told how that goes. */
+  async turn(claim: Claim, agent: HostedAgent, trial?: Trial): Promise<void> {
     const { loader, commits, host, settings } = this.services;
     const { taskId, contextId, version, parkedForMs } = claim;
     let isRunning = false;
@@ -40,24 +41,31 @@ export class Takeover {
           entries: [...released, failureEntry({ taskId, contextId }, NOT_RESUMABLE)],
         });
       } else if (host.room > 0) {
-        const run = { agent, hidden: false, parkedForMs: parkedForMs ?? undefined, onAdvance: endTrial };
+        const run = { agent, hidden: false, parkedForMs: parkedForMs ?? undefined, onAdvance: trial?.advanced };
         const draft = { ...terms, entries: released };
-        isRunning = await host.start({ taskId, task, draft, attempt: attempt + released.length, run, onEnd: endTrial });
+        isRunning = await host.start({
+          taskId,
+          task,
+          draft,
+          attempt: attempt + released.length,
+          run,
+          onEnd: trial?.end,
+        });
       } else {
         const entries = runs.open ? released : [releaseEntry('handover', settings.nodeId)];
         await commits.append(taskId, { ...terms, entries });
       }
     } finally {
-      if (!isRunning) endTrial?.();
+      if (!isRunning) trial?.end();
     }
   }
 
   /** Without reading its log, which may be what kills its readers. */
-  async giveUp({ taskId, contextId, lostNode, strikes }: Orphan): Promise<void> {
+  async giveUp({ taskId, contextId, lostNode, losses }: Orphan): Promise<void> {
     const { commits, settings } = this.services;
     const failure = failureEntry(
       { taskId, contextId },
-      `The node that ran this task was lost on each of ${strikes} attempts.`,
+      `The node that ran this task was lost on each of ${losses} attempts.`,
     );
     await commits.append(taskId, {
       expectedLease: settings.nodeId,

@@ -10,6 +10,7 @@ import {
 } from '../log/artifact-ledger.js';
 import { textSize } from '../log/content-size.js';
 import { TURN_SCOPE } from '../log/note.js';
+import type { OverwrittenArtifact } from '../log/turn-effects.js';
 import type { EmittedStatus, TurnRecord } from '../log/turn-record.js';
 
 interface Placed {
@@ -41,7 +42,10 @@ export class EarlierEmits {
   /** By the operation whose delivery stands for them. */
   private readonly carried = new Map<number, Placed[]>();
 
+  private readonly overwritten: OverwrittenArtifact[];
+
   constructor(turn: TurnRecord) {
+    this.overwritten = [...turn.effects.overwritten];
     this.rewind(TURN_SCOPE, turn);
   }
 
@@ -82,7 +86,8 @@ export class EarlierEmits {
 
   /** Whether this is what the artifact holds next. Text is compared as text, however it is cut into chunks. */
   repeatsWrite(write: ArtifactEmit): boolean {
-    const cursor = write.op === TURN_SCOPE ? this.cursors.get(write.artifact.artifactId) : undefined;
+    if (write.op !== TURN_SCOPE) return this.repeatsOverwritten(write);
+    const cursor = this.cursors.get(write.artifact.artifactId);
     const next = cursor?.outside.at(-1);
     if (!cursor || !next || next.position < cursor.position) return false;
     const { length, size } = cursor.partly ?? { length: 0, size: 0 };
@@ -131,6 +136,14 @@ export class EarlierEmits {
   /** Forgets the operations that a failed step did not come to. What they wrote goes or stays with that step. */
   abandon(isAbandoned: (operation: number) => boolean): void {
     for (const operation of [...this.carried.keys()].filter(isAbandoned)) this.reach(operation);
+  }
+
+  private repeatsOverwritten({ op, artifact, append }: ArtifactEmit): boolean {
+    if (append) return false;
+    const index = this.overwritten.findIndex(
+      (earlier) => earlier.op === op && isDeepStrictEqual(earlier.artifact, artifact),
+    );
+    return index >= 0 && this.overwritten.splice(index, 1).length > 0;
   }
 
   private cursorOf(artifactId: string): Cursor {

@@ -71,6 +71,8 @@ interface TurnWide {
 
 export class JournalScope {
   private readonly unasked = new Map<string, RecordedOperation>();
+  /** The keys of `unasked`, last begun first. */
+  private readonly byStart: string[];
   private readonly asked = new Map<number, Operation>();
   private readonly uses = new Map<string, number>();
   /** The outcomes of earlier runs that are yet to be delivered, last first. */
@@ -84,18 +86,26 @@ export class JournalScope {
     private readonly turn: TurnWide,
   ) {
     for (const operation of recorded) this.unasked.set(keyOf(operation.name, operation.occurrence), operation);
+    this.byStart = recorded
+      .toSorted((a, b) => b.begunAt - a.begunAt)
+      .map(({ name, occurrence }) => keyOf(name, occurrence));
     this.replay = recorded.filter(isFinished).sort(lastFirst);
   }
 
-  /** The name of the next outcome on record, if the agent has not asked for it. Nothing passes until it does. */
-  get expected(): string | undefined {
+  /**
+   * What the agent has to ask for before the next outcome on record can be delivered: that operation, and each that had
+   * begun before it. Otherwise a re-run could ask in another order, and swap two uses of one name.
+   */
+  get expected(): RecordedOperation | undefined {
     const next = this.replay.at(-1);
-    return next && !this.asked.has(next.number) ? next.name : undefined;
+    if (!next || !this.asked.has(next.number)) return next;
+    const earliest = this.earliestUnasked(next.finishedAt);
+    return earliest && earliest.begunAt < next.finishedAt ? earliest : undefined;
   }
 
-  /** The name of any operation on record that the agent has not asked for, finished or not. */
-  get missing(): string | undefined {
-    return this.expected ?? this.unasked.values().next().value?.name;
+  /** Any operation on record that the agent has not asked for, finished or not. */
+  get missing(): RecordedOperation | undefined {
+    return this.expected ?? this.unasked.values().next().value;
   }
 
   /** Whether an earlier run got further than this one has. Of the first format, any step may lie ahead. */
@@ -140,10 +150,19 @@ export class JournalScope {
     return delivery;
   }
 
+  /** Passes over one that was cut off before the event `at` and never begun again, since later code did without it. */
+  private earliestUnasked(at: number): RecordedOperation | undefined {
+    for (; this.byStart.length > 0; this.byStart.pop()) {
+      const operation = this.unasked.get(this.byStart.at(-1) ?? '');
+      if (operation && (operation.cutAt ?? Infinity) > at) return operation;
+    }
+    return undefined;
+  }
+
   private takeReplayed(): Delivery | undefined {
     const next = this.replay.at(-1);
     const operation = next && this.asked.get(next.number);
-    if (!operation) return undefined;
+    if (!operation || this.expected) return undefined;
     this.replay.pop();
     return { operation, outcome: next.outcome };
   }

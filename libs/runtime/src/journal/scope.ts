@@ -1,5 +1,6 @@
 import type { Divergence } from '@a2a/protocol';
 import type { Outcome } from '../log/note.js';
+import type { RecordedOperation } from '../log/operation-table.js';
 import type { JournalScope, Operation } from './journal.js';
 import { PendingOutcome } from './pending-outcome.js';
 import { revivedError } from './stored-error.js';
@@ -28,6 +29,7 @@ interface Asked {
 }
 
 const AT_ONCE = Promise.resolve();
+const LEAD_MARGIN = 2;
 
 /** The turn, or one try of a step: hands its code the journal's outcomes, one per turn of the event loop. */
 export class Scope {
@@ -39,8 +41,10 @@ export class Scope {
   private stalls = 0;
   private isScheduled = false;
   private isStopped = false;
+  private awaited: RecordedOperation | undefined;
   private patience: NodeJS.Timeout | undefined;
   private onRest: ((rest: Rest) => void) | undefined;
+  private grace: NodeJS.Timeout | undefined;
   private onPaused: (() => void) | undefined;
 
   /** @param patienceMs How long the code may take to ask for what the journal has next, while it waits for other things. */
@@ -107,9 +111,16 @@ export class Scope {
     });
   }
 
-  /** Lets no more work begin, and calls back once what has begun is committed. */
-  pause(onPaused: () => void): void {
+  /**
+   * Lets no more work begin, and calls back once what has begun is committed. An open step may be waiting for later
+   * ones, as a deadline does, so after `graceMs` those go on for as long as anything is open.
+   */
+  pause(graceMs: number, onPaused: () => void): void {
     this.onPaused = onPaused;
+    this.grace = setTimeout(() => {
+      this.grace = undefined;
+      this.schedule();
+    }, graceMs).unref();
     if (this.working === 0) onPaused();
   }
 
@@ -117,11 +128,13 @@ export class Scope {
   stop(reason?: unknown): void {
     this.isStopped = true;
     clearTimeout(this.patience);
+    clearTimeout(this.grace);
     if (reason !== undefined) for (const { pending } of this.asked.values()) pending.reject(reason);
   }
 
   private mayBegin(operation: Operation): boolean {
-    return !this.onPaused && this.journal.mayBegin(operation);
+    const isPaused = this.onPaused && (this.grace ?? this.working === 0);
+    return !isPaused && this.journal.mayBegin(operation);
   }
 
   private schedule(): void {
@@ -139,10 +152,17 @@ export class Scope {
     const { expected } = this.journal;
     if (this.onRest && this.asked.size === 0) {
       if (expected === undefined) this.rest();
-      else this.diverge(expected);
+      else this.diverge(expected.name);
     } else if (this.working === 0 && this.onPaused) this.onPaused();
-    else if (this.working === 0 && this.asked.size > 0)
-      this.patience ??= setTimeout(() => this.diverge(this.journal.missing), this.patienceMs);
+    else if (this.working === 0 && this.asked.size > 0) this.awaitMissing();
+  }
+
+  private awaitMissing(): void {
+    const { missing } = this.journal;
+    if (!missing || missing === this.awaited) return;
+    this.madeProgress();
+    this.awaited = missing;
+    this.patience = setTimeout(() => this.diverge(missing.name), this.patienceMs + LEAD_MARGIN * missing.leadMs);
   }
 
   private deliverNext(): boolean {
@@ -177,11 +197,10 @@ export class Scope {
 
   private madeProgress(): void {
     clearTimeout(this.patience);
-    this.patience = undefined;
+    this.awaited = undefined;
   }
 
-  private diverge(expected: string | undefined): void {
-    if (expected === undefined) return;
+  private diverge(expected: string): void {
     const instead = this.waiting.find(({ operation }) => operation.past === 'none') ?? this.asked.values().next().value;
     this.stop();
     this.events.diverged({ expected, ...(instead && { asked: instead.operation.name }) });

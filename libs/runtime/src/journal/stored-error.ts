@@ -32,8 +32,8 @@ class ErrorCopier {
   error(error: unknown, depth: number): StoredError {
     const source = (typeof error === 'object' ? (error ?? {}) : {}) as Record<string, unknown>;
     this.around.add(error);
-    // These three are often getters of the class, or not enumerable.
-    const keys = new Set(['code', 'status', 'cause', ...Object.keys(source)]);
+    // These are often getters of the class, or not enumerable.
+    const keys = new Set(['code', 'status', 'cause', 'errors', ...Object.keys(source)]);
     const properties = this.entries(source, keys, depth).filter(
       ([key, value]) => key === 'cause' || JSON.stringify(value).length <= MAX_PROPERTY_CHARACTERS,
     );

@@ -48,7 +48,14 @@ function opaqueKindOf(value: object): string | undefined {
   if (isCollection || (tag !== 'Object' && Object.keys(value).length === 0)) {
     return `${/^[AEIO]/.test(tag) ? 'an' : 'a'} ${tag}`;
   }
-  return Symbol.asyncIterator in value ? 'a stream' : undefined;
+  if (Symbol.asyncIterator in value) return 'a stream';
+  return hasOnlyGetters(value) ? 'an instance whose fields are all private' : undefined;
+}
+
+function hasOnlyGetters(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  if (!prototype || prototype === Object.prototype || Object.keys(value).length > 0) return false;
+  return Object.values(Object.getOwnPropertyDescriptors(prototype)).some((member) => 'get' in member);
 }
 
 function hasToJson(value: object): value is { toJSON(): unknown } {

@@ -87,7 +87,10 @@ export function runEntry({ attempt, node, resumable }: Omit<EventBodies['run'], 
 }
 
 export function releaseEntry(reason: 'lost' | 'handover', node: string): LogEntry {
-  return entry({ release: { reason, node, at: now() } }, { duty: QUEUED, hidden: false });
+  return entry(
+    { release: { reason, node, at: now() } },
+    { duty: QUEUED, hidden: false, ...(reason === 'handover' && { survived: 'run' }) },
+  );
 }
 
 export function parkingEntry(node: string, divergence: Divergence, wakeInMs: number): LogEntry {

@@ -9,6 +9,12 @@ export interface RecordedOperation {
   readonly scope?: number | undefined;
   /** It was begun in the first journal format, where its name alone made its idempotency key. */
   readonly inherited?: boolean | undefined;
+  /** The number of the event that first began it. */
+  readonly begunAt: number;
+  /** The number of the first run that came after its last start, if it has not finished. */
+  readonly cutAt?: number | undefined;
+  /** How long the code that asked for it may have spent on other things than steps. */
+  readonly leadMs: number;
   /** The number of the event that finished it, which is its place in the journal. */
   readonly finishedAt?: number | undefined;
   readonly outcome?: Outcome | undefined;
@@ -36,18 +42,33 @@ export class OperationTable {
   }
 
   /** Gives the operation's number. */
-  apply({ name, phase, op, scope, occurrence = 1 }: StepEvent, at: number, outcome: Outcome | undefined): number {
+  apply(
+    { name, phase, op, scope, occurrence = 1 }: StepEvent,
+    at: number,
+    leadMs: number,
+    outcome: Outcome | undefined,
+  ): number {
     const number = op ?? this.inheritedNumbers.get(name) ?? this.byNumber.size + 1;
+    const known = this.byNumber.get(number);
     this.set({
       number,
       name,
       occurrence,
       scope: op === undefined ? undefined : (scope ?? TURN_SCOPE),
-      inherited: op === undefined || this.byNumber.get(number)?.inherited,
+      inherited: op === undefined || known?.inherited,
+      begunAt: known?.begunAt ?? at,
+      leadMs: known?.leadMs ?? leadMs,
       finishedAt: phase === 'started' ? undefined : at,
       outcome,
     });
     return number;
+  }
+
+  /** A new run begins with the event `at`. */
+  cutOpenOnes(at: number): void {
+    for (const operation of this.byNumber.values()) {
+      if ((operation.finishedAt ?? operation.cutAt) === undefined) this.set({ ...operation, cutAt: at });
+    }
   }
 
   isFinished(number: number): boolean {

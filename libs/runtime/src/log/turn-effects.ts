@@ -3,13 +3,25 @@ import { ArtifactLedger, type LedgerData } from './artifact-ledger.js';
 import { type Note, TURN_SCOPE, UNFINISHED_SCOPE } from './note.js';
 import { OperationTable, type RecordedOperation } from './operation-table.js';
 
-export interface EffectsData {
+const PROMPT_MS = 1000;
+const MAX_LEAD_MS = 15 * 60_000;
+
+export interface OverwrittenArtifact {
+  readonly op: number;
+  readonly artifact: Artifact;
+}
+
+export interface EffectsData extends Pick<TurnEffects, 'overwritten' | 'clock'> {
   readonly operations: readonly RecordedOperation[];
   readonly ledgers: readonly (readonly [artifactId: string, LedgerData])[];
 }
 
 /** A turn's operations, and which of their writes to artifacts still stand. */
 export class TurnEffects {
+  /** What cut-off steps wrote and another step has since replaced. Written again, it would undo that later write. */
+  overwritten: OverwrittenArtifact[] = [];
+  clock = { runAt: 0, lastOutcomeAt: 0 };
+
   constructor(
     private readonly stored: (artifactId: string) => Artifact | undefined,
     readonly operations = new OperationTable(),
@@ -17,14 +29,17 @@ export class TurnEffects {
     private readonly keepsContent = true,
   ) {}
 
-  static from({ operations, ledgers }: EffectsData, stored: (artifactId: string) => Artifact | undefined): TurnEffects {
+  static from(
+    { operations, ledgers, ...rest }: EffectsData,
+    stored: (artifactId: string) => Artifact | undefined,
+  ): TurnEffects {
     const opened = ledgers.map(([id, { base, writes }]) => [id, new ArtifactLedger(base, [...writes], true)] as const);
-    return new TurnEffects(stored, new OperationTable(operations), new Map(opened));
+    return Object.assign(new TurnEffects(stored, new OperationTable(operations), new Map(opened)), rest);
   }
 
   get data(): EffectsData {
     const ledgers = Array.from(this.ledgers, ([id, { base, writes }]) => [id, { base, writes }] as const);
-    return { operations: this.operations.all, ledgers };
+    return { operations: this.operations.all, ledgers, overwritten: this.overwritten, clock: this.clock };
   }
 
   /** A copy for a run to keep up to date as it writes. `existing` are the ids of the task's artifacts. */
@@ -55,7 +70,7 @@ export class TurnEffects {
     if (artifactUpdate && !note?.undo) this.write(artifactUpdate, note, size);
     else if (step) return this.step(step, note, number);
     else if (retract) return this.ledgers.get(retract.artifactId)?.retract(retract) ?? 0;
-    else if (run) return this.dropWritesOf((op) => op !== TURN_SCOPE && !this.operations.isFinished(op));
+    else if (run) return this.beginRun(Date.parse(run.at), number);
     return 0;
   }
 
@@ -71,10 +86,34 @@ export class TurnEffects {
 
   private step(step: StepEvent, note: Note | undefined, at: number): number {
     const isKnown = step.op !== undefined && this.operations.get(step.op) !== undefined;
-    const number = this.operations.apply(step, at, this.keepsContent ? note?.outcome : undefined);
+    const number = this.operations.apply(step, at, this.leadOf(step), this.keepsContent ? note?.outcome : undefined);
     if (step.phase === 'started' && isKnown) return this.dropWritesOf((op) => op === number);
     // The first journal format left a failed step's writes in place, and its callers have seen them so.
     return step.phase === 'failed' && isKnown ? this.dropStreamsOf(number) : 0;
+  }
+
+  /** A step that began long after the last outcome was not set off by it, and a re-run needs time to come to it. */
+  private leadOf({ phase, at }: StepEvent): number {
+    if (!this.keepsContent) return 0;
+    const { clock } = this;
+    const now = Date.parse(at);
+    if (phase !== 'started') clock.lastOutcomeAt = now;
+    return now - clock.lastOutcomeAt < PROMPT_MS ? 0 : Math.min(now - clock.runAt, MAX_LEAD_MS);
+  }
+
+  private beginRun(at: number, number: number): number {
+    this.operations.cutOpenOnes(number);
+    const isCutOff = (op: number): boolean => op !== TURN_SCOPE && !this.operations.isFinished(op);
+    this.clock = { runAt: at, lastOutcomeAt: at };
+    for (const { writes } of this.ledgers.values()) {
+      const last = writes.findLastIndex(({ op, append }) => !append && this.operations.isFinished(op));
+      const later = writes[last]?.op ?? TURN_SCOPE;
+      for (const { op, artifact, append, joined } of writes.slice(0, Math.max(last, 0))) {
+        if (isCutOff(op) && !append && !joined && !this.operations.isWithin(later, op))
+          this.overwritten.push({ op, artifact });
+      }
+    }
+    return this.dropWritesOf(isCutOff);
   }
 
   private dropWritesOf(isCutOff: (op: number) => boolean): number {

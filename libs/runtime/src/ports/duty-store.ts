@@ -31,6 +31,7 @@ export interface Claim {
 }
 
 export interface SuspectClaim extends Claim {
+  readonly losses: number;
   /** How long its last run had lasted when its node died. */
   readonly lastRunMs: number;
   /** How many suspects with as many losses were waiting, this one included. */
@@ -42,7 +43,7 @@ export interface Orphan {
   readonly taskId: string;
   readonly contextId: string;
   readonly lostNode: string;
-  readonly strikes: number;
+  readonly losses: number;
 }
 
 /** Leases, and the duties that they cover. A claim moves a duty to the claimant's lease. All times are the database's. */

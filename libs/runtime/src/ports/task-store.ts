@@ -35,7 +35,7 @@ export interface HeadChange {
   isNewTurn?: boolean;
   /** Nodes that cannot read it leave the turn alone. */
   journalFormat?: number;
-  /** What has ended well, which clears the turn of the nodes that it has lost. */
+  /** What has ended well. Either gives the turn its attempts back, and a whole run also clears it of suspicion. */
   survived?: 'operation' | 'run';
   /** Null once the turn does new work. */
   parkedOn?: Divergence | null;

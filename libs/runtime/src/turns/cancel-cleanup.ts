@@ -5,7 +5,7 @@ import type { DutyStore } from '../ports/duty-store.js';
 import type { Logger } from '../ports/logger.js';
 import { withDeadline } from '../timing/deadline.js';
 import { untilStoreAnswers } from '../timing/retry.js';
-import { contained } from './containment.js';
+import { contained, readable } from './containment.js';
 import { turnFacts, turnLogger } from './turn-context.js';
 
 const CLEANUP_TIMEOUT_MS = 60_000;
@@ -35,7 +35,7 @@ export async function cleanUpAfterCancel(
       tenant,
       log: turnLogger(log, facts),
     };
-    const strayed = (error: unknown): void => ctx.log.error({ err: error }, 'onCancel failed');
+    const strayed = (error: unknown): void => ctx.log.error({ err: readable(error) }, 'onCancel failed');
     const timedOut = (): Error => new Error(`It took longer than ${CLEANUP_TIMEOUT_MS} ms`);
     const cleanUp = async (): Promise<unknown> => await executor.onCancel?.(ctx);
     await withDeadline(contained({ strayed }, cleanUp), CLEANUP_TIMEOUT_MS, timedOut).catch(strayed);

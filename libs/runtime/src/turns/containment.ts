@@ -1,10 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { storedError } from '../journal/stored-error.js';
 
 /** Whose code is running. */
 export interface Origin {
   /** Takes an exception or a rejection that nothing caught. */
   strayed(error: unknown): void;
 }
+
+const LOGGED = ['cause', 'name', 'message', 'code', 'stack'];
+const MAX_CAUSES = 8;
 
 type Emit = (event: string | symbol, ...values: unknown[]) => boolean;
 
@@ -27,6 +31,20 @@ export function uncontained<T>(work: () => T): T {
   return origins.run(undefined, work);
 }
 
+/** An error's getters are the agent's code too. One that throws when the error is logged would end the process. */
+export function readable(error: unknown): unknown {
+  try {
+    storedError(error);
+    for (let [next, depth] = [error, 0]; next instanceof Object && depth < MAX_CAUSES; depth++) {
+      const [cause] = LOGGED.map((key) => Reflect.get(next as object, key) as unknown);
+      next = cause;
+    }
+    return error;
+  } catch {
+    return new Error('The agent threw a value that throws when it is read');
+  }
+}
+
 export function currentOrigin(): Origin | undefined {
   return origins.getStore();
 }
@@ -41,7 +59,7 @@ function interceptUncaught(): void {
   emitter.emit = (event, ...values): boolean => {
     const origin = event === 'uncaughtException' || event === 'unhandledRejection' ? origins.getStore() : undefined;
     if (!origin) return emit(event, ...values);
-    uncontained(() => origin.strayed(values[0]));
+    uncontained(() => origin.strayed(readable(values[0])));
     return true;
   };
 }
@@ -59,6 +77,6 @@ function runMicrotask(callback: () => void, origin: Origin): void {
   try {
     callback();
   } catch (error) {
-    uncontained(() => origin.strayed(error));
+    uncontained(() => origin.strayed(readable(error)));
   }
 }

@@ -1,7 +1,7 @@
 import type { Operation } from '../journal/journal.js';
 import type { Scope } from '../journal/scope.js';
 import { Author } from './author.js';
-import { currentOrigin, type Origin } from './containment.js';
+import type { Origin } from './containment.js';
 
 /** The step that a place is inside. */
 export interface Enclosure {
@@ -18,13 +18,15 @@ export class Place implements Origin {
    * - `dropped`: the step has failed, and takes nothing more from code that is still running.
    */
   state: 'open' | 'ending' | 'returned' | 'dropped' = 'open';
+  /** Another run's code has been seen to run here, as through a queue that turns share. */
+  isShared = false;
   readonly author: Author;
   private readonly outside: Place;
 
   constructor(
     readonly scope: Scope,
     turn: number,
-    readonly strayed: (error: unknown) => void,
+    private readonly onStray: (error: unknown, mayBeAnothers: boolean) => void,
     readonly step?: Enclosure,
   ) {
     this.author = new Author(turn, step?.operation);
@@ -36,9 +38,15 @@ export class Place implements Origin {
     return [this, ...(this.step?.parent.line ?? [])];
   }
 
-  /** Where the calling code is within this place's run. Context leaks between runs, as through a shared pool. */
-  get ofCaller(): Place {
-    const origin = currentOrigin();
-    return origin instanceof Place && origin.outside === this.outside ? origin : this.outside;
+  get depth(): number {
+    return this.step ? this.step.parent.depth + 1 : 0;
+  }
+
+  isInRunOf(other: Place): boolean {
+    return this.outside === other.outside;
+  }
+
+  strayed(error: unknown): void {
+    this.onStray(error, this.isShared);
   }
 }

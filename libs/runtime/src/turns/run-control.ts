@@ -1,4 +1,5 @@
 import type { LogEntry } from '../log/log-entry.js';
+import type { Place } from './place.js';
 
 /** Made when it is written, which is after the turn's open steps have finished. */
 export type Ending = () => LogEntry;
@@ -15,7 +16,7 @@ export interface RunControl {
   /** What to throw at code that asks for more work once the turn is ending or over. */
   readonly whyOver: Error;
   /** Ends the turn as the agent says, once its open steps have finished. */
-  end(ending: Ending): Promise<void>;
+  end(ending: Ending, from?: Place): Promise<void>;
   /** Fails the turn at once. */
   fault(error: unknown): void;
 }

@@ -15,8 +15,9 @@ import type { Transactions } from '../ports/transactions.js';
 import type { RuntimeSettings } from '../settings.js';
 import { untilStoreAnswers } from '../timing/retry.js';
 import { TraceSpan } from '../tracing.js';
-import { contained, uncontained } from './containment.js';
+import { contained, readable, uncontained } from './containment.js';
 import { parkingOrFailure } from './parking.js';
+import type { Place } from './place.js';
 import type { Ending, RunControl } from './run-control.js';
 import { TurnChanges } from './turn-changes.js';
 import { type ContextParts, turnContext, turnFacts, turnLogger } from './turn-context.js';
@@ -162,7 +163,8 @@ export class Run implements RunControl {
   /** Gives the turn to another node once its open steps have settled, if it can move. */
   handOver(): void {
     this.markDraining();
-    if (this.parts.resumable) this.parts.steps.outside.scope.pause(this.evict.bind(this));
+    if (this.parts.resumable)
+      this.parts.steps.outside.scope.pause(this.services.settings.leaseMs, this.evict.bind(this));
   }
 
   /** Stops the run now, because the node is going. */
@@ -171,9 +173,9 @@ export class Run implements RunControl {
     else this.abort('shutdown', this.failure('The node that ran this task shut down before it finished.'));
   }
 
-  end(ending: Ending): Promise<void> {
+  end(ending: Ending, from?: Place): Promise<void> {
     const { outside } = this.parts.steps;
-    const { line } = outside.ofCaller;
+    const { line } = from ?? outside;
     const transaction = line.find(({ step }) => step?.isTransaction)?.step?.operation.name;
     if (transaction !== undefined) {
       throw new AgentMisuse(
@@ -201,7 +203,8 @@ export class Run implements RunControl {
       const ctx = turnContext(this.parts, referencedTasks);
       await this.span.around(() => contained(this.parts.steps.outside, () => this.start.agent.executor.execute(ctx)));
       this.close({});
-    } catch (error) {
+    } catch (thrown) {
+      const error = readable(thrown);
       if (this.state.kind === 'running') this.close({ thrown: { error } });
       else if (this.state.kind === 'closing' || this.state.kind === 'ended') this.logLate(error);
     }
@@ -246,8 +249,15 @@ export class Run implements RunControl {
     }
   }
 
-  private strayed(error: unknown): void {
+  private strayed(error: unknown, mayBeAnothers: boolean): void {
     if (error instanceof TurnEnded) return;
+    if (mayBeAnothers) {
+      this.parts.log.error(
+        { err: error, errorId: randomUUID() },
+        'An error was left uncaught in code that several turns share',
+      );
+      return;
+    }
     // Node reports a forgotten rejection only after the return that followed it has been handled.
     if (this.state.kind === 'ended' && this.state.implied && this.writer.unpush(this.state.implied)) {
       this.state = { kind: 'closing' };

@@ -1,11 +1,12 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
 import { type Message, type Task, type TaskState, textOf } from '@a2a/protocol';
 import type { Content, TurnContext } from '../agent/agent.js';
-import { AgentMisuse, throughJson, toParts } from '../agent/content.js';
+import { throughJson, toParts } from '../agent/content.js';
 import { agentMessage, statusEntry, type TaskIds } from '../log/log-entry.js';
 import type { TurnOpening } from '../log/turn-record.js';
 import type { Logger } from '../ports/logger.js';
 import { EventRelay, type RelayParts } from './event-relay.js';
+import { type Action, placeOfCaller } from './place-of-caller.js';
 import type { Place } from './place.js';
 import type { Ending } from './run-control.js';
 import type { TurnChanges } from './turn-changes.js';
@@ -78,36 +79,25 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
   const { facts, run, output, steps, changes, writer, resumable } = parts;
   const { ids, input, message, taskAtStart } = facts;
 
-  /** Undefined where nothing counts any more. */
-  const placeOfCaller = (action: string): Place | undefined => {
-    let place = steps.outside.ofCaller;
-    for (; place.state === 'returned' && place.step; place = place.step.parent) {
-      // A re-run skips the finished step, and with it whatever the step left running.
-      if (resumable) {
-        const { name } = place.step.operation;
-        throw new AgentMisuse(`Step "${name}" ${action} after it had returned: await that inside the step`);
-      }
-    }
-    return place.state === 'open' ? place : undefined;
-  };
+  let hasRefused = false;
   let discards = 0;
   /**
    * Yielding keeps code that ignores the end of its turn from starving the node. While open steps are still being
    * delivered it is rare, because one of them could overtake that code in this run and not in the next.
    */
   const discard = (): Promise<void> => (run.isOver || ++discards % DISCARDS_PER_YIELD === 0 ? endOfTick() : BUFFERED);
-  const act = <T>(action: string, perform: (place: Place) => Promise<T>, otherwise: () => Promise<T>): Promise<T> => {
+  const act = <T>(action: Action, perform: (place: Place) => Promise<T>, otherwise: () => Promise<T>): Promise<T> => {
     try {
-      const place = run.isOver ? undefined : placeOfCaller(action);
-      return place ? perform(place) : otherwise();
+      const place = run.isOver ? undefined : placeOfCaller(action, steps, resumable);
+      return place?.state === 'open' ? perform(place) : otherwise();
     } catch (error) {
       run.fault(error);
       return handled(Promise.reject(error as Error));
     }
   };
-  const emit = (push: (place: Place) => void): Promise<void> =>
+  const emit = (action: Action, push: (place: Place) => void): Promise<void> =>
     act(
-      'emitted',
+      action,
       (place) => {
         push(place);
         const room = writer.backpressure;
@@ -116,14 +106,21 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
       },
       discard,
     );
-  const end = (endingOf: () => Ending): Promise<void> => act('ended the turn', () => run.end(endingOf()), discard);
+  const end = (endingOf: () => Ending): Promise<void> =>
+    act('ended the turn', (place) => run.end(endingOf(), place), discard);
   const endIn = (state: TaskState) => (content?: Content) =>
     end(() => {
       const said = content === undefined ? undefined : agentMessage(toParts(content));
       return () => statusEntry(ids, state, { message: said });
     });
-  const operate = <T>(request: (place: Place) => Promise<unknown>): Promise<T> =>
-    act('began a step', request, () => handled(discard().then(() => Promise.reject(run.whyOver)))) as Promise<T>;
+  const operate = <T>(name: string, request: (place: Place) => Promise<unknown>): Promise<T> =>
+    act('began a step', request, () => {
+      const reason = run.whyOver;
+      if (reason.name !== 'AbortError' && !hasRefused)
+        parts.log.warn({ step: name }, 'A step was refused: it came after an ending');
+      hasRefused = true;
+      return handled(discard().then(() => Promise.reject(run.whyOver)));
+    }) as Promise<T>;
 
   const ctx: Omit<TurnContext, 'signal'> & { [RELAY_PARTS]: RelayParts } = {
     referencedTasks,
@@ -131,12 +128,13 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
     extensions: input.extensions,
     metadata: input.metadata ?? {},
     attempt: parts.attempt,
-    working: (content) => emit(({ author }) => output.status(author, 'TASK_STATE_WORKING', content)),
-    artifact: (content, options = {}) => emit(({ author }) => output.artifact(author, content, options)),
+    working: (content) =>
+      emit('reported progress', ({ author }) => output.status(author, 'TASK_STATE_WORKING', content)),
+    artifact: (content, options = {}) => emit('emitted', ({ author }) => output.artifact(author, content, options)),
     requireInput: endIn('TASK_STATE_INPUT_REQUIRED'),
     requireAuth: (content, options) =>
       options?.wait
-        ? emit(({ author }) => output.status(author, 'TASK_STATE_AUTH_REQUIRED', content))
+        ? emit('reported progress', ({ author }) => output.status(author, 'TASK_STATE_AUTH_REQUIRED', content))
         : endIn('TASK_STATE_AUTH_REQUIRED')(content),
     complete: endIn('TASK_STATE_COMPLETED'),
     fail: endIn('TASK_STATE_FAILED'),
@@ -146,11 +144,11 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
         const said = agentMessage(toParts(content));
         return () => output.reply(said);
       }),
-    step: (name, work) => operate((place) => steps.step(place, name, work)),
-    transaction: (name, work) => operate((place) => steps.transaction(place, name, work)),
+    step: (name, work) => operate(name, (place) => steps.step(place, name, work)),
+    transaction: (name, work) => operate(name, (place) => steps.transaction(place, name, work)),
     changed(name) {
       try {
-        return changes.isChanged(steps.outside.ofCaller, name, run.isOver);
+        return changes.isChanged(placeOfCaller('reported progress', steps, resumable), name, run.isOver);
       } catch (error) {
         run.fault(error);
         throw error;

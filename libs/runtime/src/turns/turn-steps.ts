@@ -14,7 +14,7 @@ import type { Logger } from '../ports/logger.js';
 import type { Transactions } from '../ports/transactions.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
 import { type TraceHeaders, TraceSpan } from '../tracing.js';
-import { contained, uncontained } from './containment.js';
+import { contained, readable, uncontained } from './containment.js';
 import { type Enclosure, Place } from './place.js';
 import type { RunControl } from './run-control.js';
 import type { TurnLog } from './turn-log.js';
@@ -27,7 +27,7 @@ const MAX_TRANSACTION_TRIES = 5;
 const MAX_PATIENCE_DOUBLINGS = 5;
 
 export interface StepEvents {
-  readonly strayed: (error: unknown) => void;
+  readonly strayed: (error: unknown, mayBeAnothers: boolean) => void;
   readonly diverged: (divergence: Divergence) => void;
   /** An operation's outcome has been committed. */
   readonly advanced: (() => void) | undefined;
@@ -62,7 +62,11 @@ export class TurnSteps {
     this.journal = new Journal(effects.operations);
     this.turn = opening.number;
     const patienceMs = leaseMs * 2 ** Math.min(runs.parkings, MAX_PATIENCE_DOUBLINGS);
-    this.outside = this.open(undefined, patienceMs, events.diverged);
+    this.outside = this.enter(undefined, patienceMs, events.diverged);
+  }
+
+  get open(): Iterable<Place> {
+    return this.openPlaces.keys();
   }
 
   step(parent: Place, name: string, work: (step: StepInfo) => unknown): Promise<unknown> {
@@ -166,7 +170,7 @@ export class TurnSteps {
     let end: (result: Result) => void;
     const ended = new Promise<Result>((resolve) => (end = resolve));
     let own: Result | undefined;
-    const place = this.open(step, this.parts.leaseMs, (divergence) => {
+    const place = this.enter(step, this.parts.leaseMs, (divergence) => {
       if (place.state === 'open') place.state = 'dropped';
       end(own && 'error' in own ? own : { error: new StepDiverged(name, divergence) });
     });
@@ -189,7 +193,7 @@ export class TurnSteps {
     return { value: storedResult(name, result.value) };
   }
 
-  private open(step: Enclosure | undefined, patienceMs: number, diverged: (divergence: Divergence) => void): Place {
+  private enter(step: Enclosure | undefined, patienceMs: number, diverged: (divergence: Divergence) => void): Place {
     const { output, events } = this.parts;
     const delivering = ({ number }: Operation): void => output.reach(number);
     const scope = new Scope(this.journal.open(step?.operation), patienceMs, { delivering, diverged });
@@ -233,7 +237,7 @@ class StepDiverged extends Error {
 
   constructor(step: string, divergence: Divergence) {
     super(
-      `Step "${step}" was run again and did not repeat its inner steps. ${describeDivergence(divergence)}. It was stopped, so that no work is done twice. Put whatever chooses the inner steps, such as a model's answer, in a step of its own`,
+      `Step "${step}" was run again and did not repeat its inner steps. ${describeDivergence(divergence)}. It was stopped, so that no work is done twice. Put whatever chooses the inner steps, such as a model's answer, in a step of its own, and begin a step that several steps share outside them`,
     );
   }
 }
@@ -247,7 +251,7 @@ async function resultOf(work: () => unknown): Promise<Result> {
   try {
     return { value: await work() };
   } catch (error) {
-    return { error };
+    return { error: readable(error) };
   }
 }
 

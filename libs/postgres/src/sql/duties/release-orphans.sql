@@ -23,28 +23,35 @@ lost AS MATERIALIZED (
 orphans AS (
   -- If a suspect was on trial, the loss is its alone. It is known to be the culprit once no other lost turn was
   -- beside it, or it has failed a second trial. Fewer than three attempts leave no room to find that out.
-  SELECT t.id, t.lease, lost.renewed_at, blame.is_blamed,
-    blame.is_blamed AND t.strikes + 1 >= $4
-      AND ($4 < 3 OR lost.lost_before <= 1 OR (lost.on_trial = 1 AND t.losses >= 3)) AS is_spent
+  -- One that finishes operations uses no attempt, but must not go on killing nodes for ever.
+  SELECT t.id, t.lease, run.age, run.is_blamed,
+    CASE WHEN t.strikes < 0 AND run.age > 1.5 * t.last_run + interval '1 second' THEN 0 ELSE t.losses END
+      + run.is_blamed::int AS losses,
+    run.is_blamed AND (
+      (t.strikes + 1 >= $4 AND ($4 < 3 OR lost.lost_before <= 1 OR (lost.on_trial = 1 AND t.losses >= 3)))
+      OR (lost.on_trial = 1 AND t.losses + 1 >= $4 + 5)
+    ) AS is_spent
   FROM lost
-  JOIN a2a.tasks t ON t.lease = lost.id, LATERAL (SELECT lost.on_trial = 0 OR t.losses >= 2 AS is_blamed) blame
+  JOIN a2a.tasks t ON t.lease = lost.id, LATERAL (
+    SELECT lost.on_trial = 0 OR t.losses >= 2 AS is_blamed, greatest(lost.renewed_at - t.leased_at, '0') AS age
+  ) run
   WHERE t.duty = 'turn' AND t.tenant = ANY ($2::text[]) AND t.journal_format <= $3
   FOR NO KEY UPDATE OF t SKIP LOCKED
 ),
 released AS (
   -- They come due one by one within a second, so that they land on several nodes, and a culprit takes few with it.
   UPDATE a2a.tasks t
-  SET losses = least(t.losses + o.is_blamed::int, 1000),
+  SET losses = o.losses,
     strikes = greatest(t.strikes + o.is_blamed::int, 0),
-    last_run = greatest(o.renewed_at - t.leased_at, '0'),
+    last_run = o.age,
     duty = CASE WHEN o.is_spent THEN 'turn' ELSE 'wait' END,
     lease = CASE WHEN o.is_spent THEN $1 END,
-    wake_at = CASE WHEN t.losses + o.is_blamed::int < 2 THEN now() + o.delay END
+    wake_at = CASE WHEN o.losses < 2 THEN now() + o.delay END
   FROM (
     SELECT *, (row_number() OVER () - 1) * least(interval '20 ms', interval '1 second' / count(*) OVER ()) AS delay
     FROM orphans
   ) o
   WHERE t.id = o.id
-  RETURNING t.id, t.context_id, t.strikes, o.lease, o.is_spent
+  RETURNING t.id, t.context_id, greatest(t.strikes, t.losses) AS losses, o.lease, o.is_spent
 )
-SELECT id AS "taskId", context_id AS "contextId", lease AS "lostNode", strikes FROM released WHERE is_spent
+SELECT id AS "taskId", context_id AS "contextId", lease AS "lostNode", losses FROM released WHERE is_spent
