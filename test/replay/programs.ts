@@ -53,15 +53,18 @@ export class Witness {
   executions = new Map();
   seen = new Map();
   decisions = new Map();
-  problems = [];
   /** The last run's own account of what it produced. */
   last;
   count = 0;
 
+  /** Rejects at the first problem, since a run that has gone astray may never end. */
+  broken = new Promise(
+    (_resolve, reject) => (this.report = (problem) => reject(new Error(`Replay is broken: ${problem}`))),
+  );
+
   agree(kind, id, value) {
     const map = this[kind];
-    if (map.has(id) && map.get(id) !== value)
-      this.problems.push(`${kind} changed at ${id}: ${map.get(id)}, then ${value}`);
+    if (map.has(id) && map.get(id) !== value) this.report(`${kind} changed at ${id}: ${map.get(id)}, then ${value}`);
     map.set(id, value);
   }
 }
@@ -106,7 +109,7 @@ export async function interpret(program, ctx, witness, random) {
     witness.agree('seen', id, mark);
     frame.unanswered.delete(id);
     const execution = witness.executions.get(id)?.find((each) => each.mark === mark);
-    if (!execution) return void witness.problems.push(`${id} got another step's result`);
+    if (!execution) return void witness.report(`${id} got another step's result`);
     const streamed = new Set(fails ? execution.writes.filter(({ append }) => append).map(({ key }) => key) : []);
     frame.writes.push(...execution.writes.filter(({ key }) => !streamed.has(key)));
     frame.statuses.push(...execution.statuses);

@@ -87,7 +87,7 @@ async function startChecker() {
   async function runOnce(program, cuts, random, uncut) {
     const [contextId, witness] = [randomUUID(), new Witness()];
     cases.set(contextId, { program, witness, random });
-    const seen = await node.run(contextId, cuts);
+    const seen = await Promise.race([node.run(contextId, cuts), witness.broken]);
     cases.delete(contextId);
     const rows = await node.query(
       `SELECT first, lines, notes, ARRAY(SELECT mark FROM effects WHERE task = $1) AS effects
@@ -98,12 +98,14 @@ async function startChecker() {
       LogEvent.fromLines(first, lines).map((event, offset) => ({ event, note: JSON.parse(notes)?.[offset] })),
     );
     const evidence = { ...seen, witness, log, effects: rows[0].effects, random, uncut };
-    const broken = [...witness.problems, ...Object.keys(RULES).filter((name) => RULES[name](evidence))];
+    const broken = Object.keys(RULES).filter((name) => RULES[name](evidence));
     figures.tasks++;
     figures.cuts += seen.cutsMade;
     if (broken.length === 0) return seen;
     const detail = { cuts, got: artifactsOf(seen.task), expected: expectedArtifacts(witness), errors: node.errors };
-    throw new Error(`${broken.join('; ')}\n${JSON.stringify(detail)}\n${rows.map(({ lines }) => lines).join('\n\n')}`);
+    throw new Error(
+      `Replay is broken: ${broken.join('; ')}\n${JSON.stringify(detail)}\n${rows.map(({ lines }) => lines).join('\n\n')}`,
+    );
   }
 
   async function checkProgram(program, timing) {
@@ -156,5 +158,5 @@ test('the property fails when outcomes are replayed in the order of their calls,
   });
   onTestFinished(() => sabotage.mockRestore());
   const { errorInstance } = await fc.check(property, { seed: 5, numRuns: 50, unbiased: true, endOnFailure: true });
-  expect(errorInstance.message).toMatch(/decisions changed/);
+  expect(errorInstance.message).toMatch(/^Replay is broken/);
 });
