@@ -104,6 +104,15 @@ test('steps that nobody awaits have run when the task completes, with all that f
   expect([stateOf(task), ran.sort(), textsOf(task).sort()]).toEqual(['COMPLETED', ['a', 'b'], ['a', 'b']]);
 });
 
+test('so has a step that follows an emit which was waiting for room when execute returned', async () => {
+  let hasRun = false;
+  await runAcrossNodes(
+    1,
+    (ctx) => void ctx.artifact('x'.repeat(300_000)).then(() => ctx.step('after', () => (hasRun = true))),
+  );
+  expect(hasRun).toBe(true);
+});
+
 test.each([
   ['an ending', (ctx) => ctx.requireInput(), 'INPUT_REQUIRED'],
   ['an ending inside a step', (ctx) => ctx.step('end', () => ctx.reject()), 'REJECTED'],

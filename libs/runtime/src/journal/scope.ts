@@ -59,7 +59,7 @@ export class Scope {
   }
 
   get isAtRest(): boolean {
-    return this.asked.size === 0 && this.journal.expected === undefined;
+    return this.asked.size === 0 && this.stalls === 0 && this.journal.expected === undefined;
   }
 
   request(name: string): Request {
