@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { openDatabase } from '@a2a/postgres';
 import { GroupCommit } from '../../libs/runtime/src/log/group-commit.js';
 import { entry, statusEntry } from '../../libs/runtime/src/log/log-entry.js';
+import { TurnWriter } from '../../libs/runtime/src/turns/turn-writer.js';
 import { createDatabase, logOf } from '../support/database.js';
 import { seeded } from '../support/random.js';
 import { testScope } from '../support/scope.js';
@@ -172,4 +173,38 @@ test('batches from two nodes over the same tasks and receipts do not deadlock, a
   );
   expect(logs).toEqual(ids.map(() => ({ count: 51, max: 51 })));
   expect(await database.query('SELECT count(*)::int FROM a2a.tasks')).toEqual([{ count: 60 + 25 * 60 }]);
+});
+
+test("a run's writer keeps what is interposed in its place, and gives back only an entry that is still buffered", async () => {
+  const database = await createDatabase();
+  const { commits, create } = await writer(database);
+  const [taskId] = await create();
+  const run = new TurnWriter({ taskId, version: 1, lease: 'mine' }, commits, {});
+  const [first, last, regretted] = [chunk('a'), chunk('c'.repeat(300_000)), chunk('d')];
+  run.push(first);
+  run.interpose(async () => [chunk('b')]);
+  run.interpose(async () => []);
+  run.push(last);
+  run.push(regretted);
+  expect([run.unpush(first), run.unpush(regretted)]).toEqual([false, true]);
+  await run.backpressure;
+  await run.committed();
+  const log = await logOf(database, taskId);
+  expect(log.slice(1).map(({ artifactUpdate }) => artifactUpdate.artifact.parts[0].text[0])).toEqual(['a', 'b', 'c']);
+});
+
+test("once a run's writer is fenced, nothing that waits or comes later is written, and it says so once", async () => {
+  const database = await createDatabase();
+  const { commits, create } = await writer(database);
+  const [taskId] = await create();
+  const heard = [];
+  const run = new TurnWriter({ taskId, version: 1, lease: 'lost' }, commits, { fenced: () => heard.push('fenced') });
+  run.push(chunk('a'), () => heard.push('committed'));
+  run.interpose(async () => (heard.push('produced'), [chunk('b')]));
+  run.push(chunk('c'));
+  await run.commitWith({ commitWith: () => heard.push('transaction') }, chunk('d'), () => heard.push('committed'));
+  run.push(chunk('e'));
+  run.observe(5);
+  await run.committed();
+  expect([heard, (await logOf(database, taskId)).length]).toEqual([['fenced'], 1]);
 });

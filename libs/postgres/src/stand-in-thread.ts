@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { workerData } from 'node:worker_threads';
+import { parentPort, workerData } from 'node:worker_threads';
 import type { StandInData } from './stand-in.js';
 import { DUTY_SQL } from './statements.js';
 
@@ -18,11 +17,19 @@ async function renew(): Promise<void> {
   }
 }
 
-for (let [lastPulse, lastPulseAt] = [0, performance.now()]; ;) {
-  await sleep(renewalMs);
+let [lastPulse, lastPulseAt] = [0, performance.now()];
+let renewal: Promise<void> | undefined;
+
+// No top-level await: V8 can crash the whole process if a thread is ended while it begins such a module.
+const watch = setInterval(() => {
   const current = Atomics.load(pulse, 0);
   if (current !== lastPulse) [lastPulse, lastPulseAt] = [current, performance.now()];
   const blockedMs = performance.now() - lastPulseAt;
   // Past the bound it may be an endless loop, and the node must count as lost. An outage is the main thread's to report.
-  if (blockedMs > 1.5 * renewalMs && blockedMs < maxBlockMs) await renew().catch(() => undefined);
-}
+  if (blockedMs <= 1.5 * renewalMs || blockedMs >= maxBlockMs) return;
+  renewal ??= renew()
+    .catch(() => undefined)
+    .finally(() => (renewal = undefined));
+}, renewalMs);
+
+parentPort?.once('message', () => clearInterval(watch));

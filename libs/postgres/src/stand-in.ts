@@ -15,6 +15,7 @@ export interface StandInData {
 /** A thread that renews the lease while an agent blocks the event loop, so that its neighbours are only late. */
 export class StandIn {
   private readonly worker: Worker;
+  private readonly exited: Promise<unknown>;
   private readonly beating: NodeJS.Timeout;
 
   constructor(data: Omit<StandInData, 'pulse'>) {
@@ -24,10 +25,14 @@ export class StandIn {
     const options = { workerData: { ...data, pulse }, execArgv: [] };
     this.worker = new Worker(createRequire(import.meta.url).resolve('#stand-in-thread'), options);
     this.worker.unref();
+    this.exited = new Promise((resolve) => this.worker.once('exit', resolve));
   }
 
+  /** The thread ends by itself, after any renewal that it has under way. */
   async stop(): Promise<void> {
     clearInterval(this.beating);
-    await this.worker.terminate();
+    this.worker.ref();
+    this.worker.postMessage('stop');
+    await this.exited;
   }
 }
