@@ -26,10 +26,10 @@ test('every combination of filters gives, page after page, what filtering all ta
     'SELECT id, tenant, owner AS caller, context_id AS "contextId", state FROM a2a.tasks ORDER BY status_at DESC, id DESC',
     [],
   );
-  const tenants = await store.listTenants();
+  const agents = await store.listAgents();
   for (const search of searches) {
-    const first = await store.searchTasks({ ...search, limit: 7 }, tenants);
-    const second = await store.searchTasks({ ...search, limit: 7, before: first.at(-1) }, tenants);
+    const first = await store.searchTasks({ ...search, limit: 7 }, agents);
+    const second = await store.searchTasks({ ...search, limit: 7, before: first.at(-1) }, agents);
     const filters = Object.entries(search);
     const expected = all.filter((task) => filters.every(([name, value]) => task[name] === value)).slice(0, 14);
     expect([...first, ...second], JSON.stringify(search)).toMatchObject(expected);
@@ -52,7 +52,7 @@ test('no search reads more than a small part of the table', async () => {
   });
   for (const search of [...searches, { node: 'A' }]) {
     rowsRead = 0;
-    await store.searchTasks({ ...search, limit: 51 }, await store.listTenants());
+    await store.searchTasks({ ...search, limit: 51 }, await store.listAgents());
     expect(rowsRead, JSON.stringify(search)).toBeLessThan(COUNT / 5);
   }
 });

@@ -80,7 +80,7 @@ test("a wrong key, the operator's key and another tenant's caller are refused, a
   }
   await say(page, 'hello', 'clé');
   await page.getByText('A key has only ASCII').waitFor();
-  await page.getByLabel('Tenant').selectOption('acme');
+  await page.getByLabel('Address').selectOption('acme');
   await page.waitForURL(/tenant=acme/);
   await page.getByRole('heading', { name: 'Acme' }).waitFor();
   await say(page, 'hello', KEYS.alice);

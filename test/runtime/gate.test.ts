@@ -11,6 +11,7 @@ import { SINK } from '../support/receiver.js';
 const CHECKS = ['checkCreate', 'checkRead', 'checkWrite', 'checkContext', 'listScope'];
 const WEBHOOK = { taskPushNotificationConfig: { id: 'hook', url: SINK } };
 const agent = { extendedCard: {}, execute: (ctx) => ctx.requireInput() };
+const operationIn = (args) => args.find((argument) => typeof argument === 'string');
 const scope = suiteScope();
 let isRegistering = false;
 let database, node, alice, answers, asked, authenticate;
@@ -20,8 +21,9 @@ beforeAll(async () => {
     (name) =>
     (...args) => {
       // Deliveries ask too, at times of their own.
-      if (name === 'checkRead' && args.at(-1) === 'CreateTaskPushNotificationConfig' && !isRegistering) return true;
-      asked.push(`${name} ${args.at(-1)}`);
+      if (name === 'checkRead' && operationIn(args) === 'CreateTaskPushNotificationConfig' && !isRegistering)
+        return true;
+      asked.push(`${name} ${operationIn(args)}`);
       return answers[name](...args);
     };
   const authorization = Object.fromEntries(CHECKS.map((name) => [name, check(name)]));
@@ -70,7 +72,7 @@ test('each operation is put to the right checks, by name', async () => {
 
 test('a webhook sent with a message needs the right to create one', async () => {
   const { id } = await alice.send('go');
-  answers.checkCreate = answers.checkWrite = (...args) => args.at(-1) === 'SendMessage';
+  answers.checkCreate = answers.checkWrite = (...args) => operationIn(args) === 'SendMessage';
   expect(await errorOf(alice.send('go', {}, WEBHOOK))).toMatchObject({ status: 403 });
   expect(await errorOf(alice.send('go', { taskId: id }, WEBHOOK))).toMatchObject({ status: 403 });
   expect(await alice.send('go', { taskId: id })).toMatchObject({ id });

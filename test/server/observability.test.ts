@@ -47,7 +47,7 @@ test("a caller's trace is followed through the turn, its steps, a takeover and t
   await expect.poll(() => named('a2a SendMessage')).toMatchObject([{ parentSpanId: 'b7ad6b7169203331' }]);
   await a.child.stop('SIGKILL');
   await receiver.accepted('COMPLETED');
-  expect(await metricsOf(b)).toMatchObject({ 'a2a_takeovers_total{outcome="resumed"}': 1 });
+  expect(await metricsOf(b)).toMatchObject({ 'a2a_takeovers_total{agent="",outcome="resumed"}': 1 });
   await b.child.stop('SIGTERM');
 
   const [[request], [turn]] = [named('a2a SendMessage'), named('a2a turn')];
@@ -104,8 +104,8 @@ describeWithKafka('metrics', () => {
     await expect
       .poll(() => metricsOf(a))
       .toMatchObject({
-        'a2a_requests_total{operation="SendMessage",outcome="OK"}': 4,
-        'a2a_requests_total{operation="GetTask",outcome="TASK_NOT_FOUND"}': 1,
+        'a2a_requests_total{agent="",operation="SendMessage",outcome="OK"}': 4,
+        'a2a_requests_total{agent="",operation="GetTask",outcome="TASK_NOT_FOUND"}': 1,
         'a2a_denials_total{stage="authentication"}': 1,
         'a2a_denials_total{stage="authorization"}': 1,
         a2a_turns_running: 1,

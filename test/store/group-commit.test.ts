@@ -12,7 +12,7 @@ import { proxyDatabase } from '../support/tcp-proxy.js';
 const chunk = (text) => entry({ artifactUpdate: { artifact: { artifactId: 'a', parts: [{ text }] } } });
 const status = (state) => statusEntry({ taskId: 't', contextId: 'c' }, `TASK_STATE_${state}`);
 const creation = (extra) => ({
-  create: { tenant: '', owner: 'alice', contextId: 'c' },
+  create: { tenant: '', agent: '', owner: 'alice', contextId: 'c' },
   entries: [
     entry(
       { task: {} },

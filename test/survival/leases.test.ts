@@ -19,7 +19,7 @@ async function setUp() {
       VALUES (gen_random_uuid(), now(), now(), 1, false, $2, 'alice', 'c', 'TASK_STATE_WORKING', 'turn', $1) RETURNING id`;
     return (await database.query(insert, [holder, tenant]))[0].id;
   };
-  const claimant = (more) => ({ lease: 'me', tenants: [''], journalFormat: 2, maxBytes: 1000, ...more });
+  const claimant = (more) => ({ lease: 'me', agentKeys: [''], journalFormat: 2, maxBytes: 1000, ...more });
   /** One sweep, with the spreading of lost turns over time skipped. */
   const claim = async ({ room = 0, ...more } = {}) => {
     await duties.releaseOrphans(claimant(more), 3);
@@ -46,7 +46,7 @@ test('a node claims only for tenants that it serves', async () => {
   await lease('me', 0);
   const theirs = [await turn('dead', 'acme'), await turn(null, 'acme')];
   expect(await claim({ room: 5 })).toEqual([]);
-  expect(await claim({ room: 5, tenants: ['acme'] })).toEqual(theirs.sort());
+  expect(await claim({ room: 5, agentKeys: ['acme'] })).toEqual(theirs.sort());
 });
 
 test('after an outage a node judges nobody until it has itself been back for half a lease', async () => {

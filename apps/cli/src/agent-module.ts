@@ -1,10 +1,13 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '@a2a/protocol';
-import { type A2aOptions, OwnerAuthorization } from '@a2a/server';
+import { type A2aOptions, type AgentExecutor, OwnerAuthorization } from '@a2a/server';
 
-type AgentModule = Pick<A2aOptions, 'tenants' | 'authorization' | 'authenticators' | 'entities'> & {
-  default?: A2aOptions['agent'] | Required<Pick<A2aOptions, 'tenants'>>;
+const GROUPS = ['agents', 'tenants'] as const;
+
+type Agents = Pick<A2aOptions, 'agent' | 'agents' | 'tenants'>;
+type AgentModule = Pick<A2aOptions, 'agents' | 'tenants' | 'authorization' | 'authenticators' | 'entities'> & {
+  default?: A2aOptions['agent'] | Agents;
 };
 
 /** What an agent's module exports, as the options of A2aModule. */
@@ -26,10 +29,23 @@ async function load(path: string): Promise<AgentModule> {
   }
 }
 
-function agentsOf({ default: main, tenants }: AgentModule, path: string): Pick<A2aOptions, 'agent' | 'tenants'> {
-  if (!main && !tenants) throw new Error(`${path} has no default export: it should be the agent`);
-  if (typeof main !== 'object' || !('tenants' in main)) return { agent: main, tenants };
-  if (tenants) throw new Error(`${path} exports "tenants" twice: by name, and in its default export`);
-  if ('execute' in main) throw new Error(`${path} has "tenants" inside its agent: export them by name, beside it`);
-  return { tenants: main.tenants };
+function agentsOf(exported: AgentModule, path: string): Agents {
+  const { default: main, agents, tenants } = exported;
+  if (!main && !agents && !tenants)
+    throw new Error(`${path} has no default export: it should be the agent. Or export "agents"`);
+  if (typeof main !== 'object') return { agent: main, agents, tenants };
+  const inside = GROUPS.filter((group) => group in main);
+  if ('execute' in main) {
+    // An instance of a class may well have a field of its own that is called "agents".
+    const [misplaced] = inside.filter(
+      (group) => group === 'tenants' || Object.getPrototypeOf(main) === Object.prototype,
+    );
+    if (misplaced) throw new Error(`${path} has "${misplaced}" inside its agent: export them by name, beside it`);
+    return { agent: main, agents, tenants };
+  }
+  const twice = inside.find((group) => exported[group]);
+  if (twice) throw new Error(`${path} exports "${twice}" twice: by name, and in its default export`);
+  // Neither an agent nor a group of them: the check of agents says what it lacks.
+  if (inside.length === 0) return { agent: main as AgentExecutor, agents, tenants };
+  return { agent: main.agent, agents: main.agents ?? agents, tenants: main.tenants ?? tenants };
 }

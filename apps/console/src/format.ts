@@ -46,8 +46,9 @@ export function plural(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-export function tenantName(tenant: string): string {
-  return tenant || '(default)';
+/** The name of a tenant or an agent, or an address. */
+export function nameOrDefault(name: string): string {
+  return name || '(default)';
 }
 
 export function formatDivergence({ expected, asked }: Divergence): string {

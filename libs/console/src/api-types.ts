@@ -1,10 +1,18 @@
 // What the API answers. The page imports these types, and no code.
-import type { Backlogs, NodeSummary, RecordedAttempt, TaskSummary, WebhookSummary, WrittenEvents } from '@a2a/runtime';
+import type {
+  AgentId,
+  Backlogs,
+  NodeSummary,
+  RecordedAttempt,
+  TaskSummary,
+  WebhookSummary,
+  WrittenEvents,
+} from '@a2a/runtime';
 
 export interface ClusterReply extends Backlogs {
   readonly servedBy: string;
-  /** Those that this node serves. */
-  readonly tenants: readonly string[];
+  /** Of the agents that a client can reach on this node. */
+  readonly addresses: readonly string[];
   readonly nodes: readonly NodeSummary[];
 }
 
@@ -13,7 +21,7 @@ export interface TasksReply {
   /** The `before` of the next page. */
   readonly next: string | null;
   /** Those that have a task. */
-  readonly tenants: readonly string[];
+  readonly agents: readonly AgentId[];
 }
 
 export interface TaskReply {

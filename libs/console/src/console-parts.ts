@@ -9,8 +9,6 @@ export interface ConsoleParts extends Telemetry {
   readonly runtime: Runtime;
   readonly inspection: InspectionStore;
   readonly deliveries: Pick<DeliveryStore, 'retryDeadLetters'>;
-  /** Those that this node serves. */
-  readonly tenants: readonly string[];
   /** What the node's A2A port does with a request. */
   readonly serveA2a: (request: IncomingMessage, response: ServerResponse) => void;
 }

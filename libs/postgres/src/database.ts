@@ -1,5 +1,6 @@
 import { DataSource, type DataSourceOptions } from 'typeorm';
 import type {
+  AgentStore,
   DeliveryStore,
   DutyStore,
   InspectionStore,
@@ -12,6 +13,7 @@ import { ConnectionPool, poolConfig } from './connection-pool.js';
 import { PushConfigEntity, TaskEntity } from './entities.js';
 import { migrate, schemaStatus } from './migrations/migrate.js';
 import { refuseNewerSchema } from './migrations/schema-status.js';
+import { PostgresAgentStore } from './postgres-agent-store.js';
 import { PostgresDeliveryStore } from './postgres-delivery-store.js';
 import { PostgresDutyStore } from './postgres-duty-store.js';
 import { PostgresInspectionStore } from './postgres-inspection-store.js';
@@ -43,6 +45,7 @@ export interface DatabaseOptions {
 
 export interface Database {
   readonly store: TaskStore;
+  readonly agentStore: AgentStore;
   readonly duties: DutyStore;
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly deliveries: DeliveryStore;
@@ -85,6 +88,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
   }
   return {
     store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity), nodeId),
+    agentStore: new PostgresAgentStore(readers),
     duties,
     pushConfigStore: new PostgresPushConfigStore(readers, queries.getRepository(PushConfigEntity)),
     deliveries: new PostgresDeliveryStore(background),

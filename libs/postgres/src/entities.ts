@@ -1,12 +1,13 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import type { TaskState } from '@a2a/protocol';
 import type { SealedPushConfig, TaskHead } from '@a2a/runtime';
+import type { Keyed } from './agent-column.js';
 
 /** For reading only: every write to a task goes through commit-writes.sql. */
 @Entity({ schema: 'a2a', name: 'tasks' })
-export class TaskEntity implements TaskHead {
+export class TaskEntity implements Keyed<TaskHead> {
   @PrimaryColumn('uuid') id!: string;
-  @Column('text') tenant!: string;
+  @Column('text', { name: 'tenant' }) agentKey!: string;
   @Column('text') owner!: string;
   @Column('text', { name: 'context_id' }) contextId!: string;
   @Column('int') version!: number;

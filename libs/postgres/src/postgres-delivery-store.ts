@@ -1,8 +1,11 @@
 import type { Delivery, DeliveryClaimRequest, DeliveryStore, SealedPushConfig, WebhookAttempt } from '@a2a/runtime';
+import { type Keyed, withAgent } from './agent-column.js';
 import type { ConnectionPool } from './connection-pool.js';
 import { PUSH_SQL } from './statements.js';
 
 const BATCH = 500;
+
+type DeliveryRow = Omit<Delivery, 'task'> & { readonly task: Keyed<Delivery['task']> };
 
 export class PostgresDeliveryStore implements DeliveryStore {
   constructor(private readonly pool: ConnectionPool) {}
@@ -12,15 +15,23 @@ export class PostgresDeliveryStore implements DeliveryStore {
     return row?.count === BATCH;
   }
 
-  claim({ lease, tenants, limit, held, busyReceivers, busyCallers }: DeliveryClaimRequest): Promise<Delivery[]> {
-    return this.pool.query<Delivery>(PUSH_SQL.claimDeliveries, [
+  async claim({
+    lease,
+    agentKeys,
+    limit,
+    held,
+    busyReceivers,
+    busyCallers,
+  }: DeliveryClaimRequest): Promise<Delivery[]> {
+    const rows = await this.pool.query<DeliveryRow>(PUSH_SQL.claimDeliveries, [
       lease,
-      tenants,
+      agentKeys,
       limit,
       held,
       busyReceivers,
       busyCallers,
     ]);
+    return rows.map((row) => ({ ...row, task: withAgent(row.task) }));
   }
 
   async beginRequest(delivery: Delivery, delivered: number, rangeEnd: number): Promise<SealedPushConfig | undefined> {

@@ -45,8 +45,8 @@ export class PostgresDutyStore implements DutyStore {
     await this.standIn?.stop();
   }
 
-  releaseOrphans({ lease, tenants, journalFormat }: Claimant, maxAttempts: number): Promise<Orphan[]> {
-    return this.shared.query<Orphan>(DUTY_SQL.releaseOrphans, [lease, tenants, journalFormat, maxAttempts]);
+  releaseOrphans({ lease, agentKeys, journalFormat }: Claimant, maxAttempts: number): Promise<Orphan[]> {
+    return this.shared.query<Orphan>(DUTY_SQL.releaseOrphans, [lease, agentKeys, journalFormat, maxAttempts]);
   }
 
   claimDropped(claimant: Claimant, limit: number, busy: readonly string[]): Promise<Claim[]> {
@@ -83,8 +83,8 @@ export class PostgresDutyStore implements DutyStore {
   }
 
   private claim<Row extends Claim>(statement: string, claimant: Claimant, ...more: unknown[]): Promise<Row[]> {
-    const { lease, tenants, journalFormat, maxBytes } = claimant;
-    return this.shared.query<Row>(statement, [lease, tenants, journalFormat, maxBytes, ...more]);
+    const { lease, agentKeys, journalFormat, maxBytes } = claimant;
+    return this.shared.query<Row>(statement, [lease, agentKeys, journalFormat, maxBytes, ...more]);
   }
 
   private async count(statement: string, value: number): Promise<number> {

@@ -1,16 +1,20 @@
 import { type Divergence, LogEvent, TASK_STATES, type TaskState } from '@a2a/protocol';
-import type {
-  Backlogs,
-  InspectionStore,
-  LogRow,
-  NodeSummary,
-  ParkedGroup,
-  RecordedAttempt,
-  TaskSearch,
-  TaskSummary,
-  WebhookSummary,
-  WrittenEvents,
+import {
+  type AgentId,
+  agentKey,
+  agentOfKey,
+  type Backlogs,
+  type InspectionStore,
+  type LogRow,
+  type NodeSummary,
+  type ParkedGroup,
+  type RecordedAttempt,
+  type TaskSearch,
+  type TaskSummary,
+  type WebhookSummary,
+  type WrittenEvents,
 } from '@a2a/runtime';
+import { type Keyed, withAgent } from './agent-column.js';
 import type { ConnectionPool } from './connection-pool.js';
 import { PAGE_BYTES, PAGE_ROWS } from './postgres-task-store.js';
 import { INSPECTION_SQL, SQL } from './statements.js';
@@ -20,7 +24,9 @@ const TURNS_PER_NODE = 3;
 const PARKED_GROUPS = 20;
 const MAX_COUNTED = 1_000_000;
 
-interface TaskRow extends Pick<TaskSummary, 'id' | 'tenant' | 'version' | 'finished' | 'hidden' | 'pruned'> {
+interface TaskRow extends Pick<TaskSummary, 'id' | 'version' | 'finished' | 'hidden' | 'pruned'> {
+  /** The key of its agent. */
+  readonly tenant: string;
   readonly owner: string;
   readonly context_id: string;
   readonly state: TaskState;
@@ -49,12 +55,12 @@ export class PostgresInspectionStore implements InspectionStore {
     return this.pool.query<NodeSummary>(INSPECTION_SQL.listNodes, [LOST_NODES, TURNS_PER_NODE]);
   }
 
-  async listTenants(): Promise<string[]> {
-    return (await this.pool.query<{ tenant: string }>(INSPECTION_SQL.listTenants, [])).map(({ tenant }) => tenant);
+  async listAgents(): Promise<AgentId[]> {
+    return (await this.pool.query<Keyed<AgentId>>(INSPECTION_SQL.listAgentKeys, [])).map(withAgent);
   }
 
-  async searchTasks(search: TaskSearch, allTenants: readonly string[]): Promise<TaskSummary[]> {
-    return (await this.pool.query<TaskRow>(...statementFor(search, allTenants))).map(summaryOf);
+  async searchTasks(search: TaskSearch, allAgents: readonly AgentId[]): Promise<TaskSummary[]> {
+    return (await this.pool.query<TaskRow>(...statementFor(search, allAgents))).map(summaryOf);
   }
 
   async findTask(taskId: string): Promise<TaskSummary | undefined> {
@@ -74,26 +80,30 @@ export class PostgresInspectionStore implements InspectionStore {
     return this.pool.query<RecordedAttempt>(INSPECTION_SQL.listAttempts, [taskId, limit]);
   }
 
-  listWebhooks(which: 'waiting' | 'dead', limit: number, offset: number): Promise<WebhookSummary[]> {
-    return this.pool.query<WebhookSummary>(INSPECTION_SQL.listWebhooks, [which === 'dead', limit, offset]);
+  async listWebhooks(which: 'waiting' | 'dead', limit: number, offset: number): Promise<WebhookSummary[]> {
+    const values = [which === 'dead', limit, offset];
+    return (await this.pool.query<Keyed<WebhookSummary>>(INSPECTION_SQL.listWebhooks, values)).map(withAgent);
   }
 }
 
-function statementFor(search: TaskSearch, allTenants: readonly string[]): [statement: string, values: unknown[]] {
-  const { tenant, state, caller, contextId, node, before, limit } = search;
+function statementFor(search: TaskSearch, allAgents: readonly AgentId[]): [statement: string, values: unknown[]] {
+  const { tenant, agent, state, caller, contextId, node, before, limit } = search;
   const page = [before?.statusAt, before?.id, limit];
-  if (node !== undefined) return [INSPECTION_SQL.searchByNode, [tenant, state, ...page, caller, contextId, node]];
-  const tenants = tenant === undefined ? allTenants : [tenant];
+  if (node !== undefined)
+    return [INSPECTION_SQL.searchByNode, [tenant, state, ...page, caller, contextId, node, agent]];
+  const keys = allAgents
+    .filter((id) => id.tenant === (tenant ?? id.tenant) && id.agent === (agent ?? id.agent))
+    .map(agentKey);
   return (caller ?? contextId) === undefined
-    ? [INSPECTION_SQL.searchByState, [tenants, state ? [state] : TASK_STATES, ...page]]
-    : [INSPECTION_SQL.searchByName, [tenants, state, ...page, caller, contextId]];
+    ? [INSPECTION_SQL.searchByState, [keys, state ? [state] : TASK_STATES, ...page]]
+    : [INSPECTION_SQL.searchByName, [keys, state, ...page, caller, contextId]];
 }
 
 function summaryOf(row: TaskRow): TaskSummary {
-  const { id, tenant, state, version, finished, hidden, pruned, duty, lease } = row;
+  const { id, state, version, finished, hidden, pruned, duty, lease } = row;
   return {
     id,
-    tenant,
+    ...agentOfKey(row.tenant),
     state,
     version,
     finished,

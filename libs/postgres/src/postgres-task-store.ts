@@ -13,6 +13,7 @@ import type {
   TaskStore,
   TaskWrite,
 } from '@a2a/runtime';
+import { type Keyed, withAgent } from './agent-column.js';
 import { FUNCTIONS } from './functions.js';
 import type { ConnectionPool } from './connection-pool.js';
 import type { TaskEntity } from './entities.js';
@@ -68,8 +69,9 @@ export class PostgresTaskStore implements TaskStore {
     );
   }
 
-  findHeads(taskIds: readonly string[]): Promise<TaskHead[]> {
-    return this.readers.query<TaskHead>(SQL.findHeads, [taskIds.filter((id) => isUuid(id))]);
+  async findHeads(taskIds: readonly string[]): Promise<TaskHead[]> {
+    const rows = await this.readers.query<Keyed<TaskHead>>(SQL.findHeads, [taskIds.filter((id) => isUuid(id))]);
+    return rows.map(withAgent);
   }
 
   async findReceipt(receipt: string): Promise<string | undefined> {
@@ -85,7 +87,9 @@ export class PostgresTaskStore implements TaskStore {
   async list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }> {
     const { owners, contextId, state, statusSince, before, limit } = query;
     if (owners?.length === 0) return { heads: [], total: 0 };
-    const matching = this.tasks.createQueryBuilder('task').where('NOT task.hidden AND task.tenant = :tenant', query);
+    const matching = this.tasks
+      .createQueryBuilder('task')
+      .where('NOT task.hidden AND task.agentKey = :agentKey', query);
     if (owners) matching.andWhere('task.owner IN (:...owners)');
     if (contextId) matching.andWhere('task.contextId = :contextId');
     if (state) matching.andWhere('task.state = :state');
@@ -93,8 +97,8 @@ export class PostgresTaskStore implements TaskStore {
 
     const page = matching.clone().orderBy({ 'task.statusAt': 'DESC', 'task.id': 'DESC' }).limit(limit);
     if (before) page.andWhere('(task.statusAt, task.id) < (:statusAt, :id)', before);
-    const [heads, total] = await Promise.all([page.getMany(), matching.getCount()]).catch(rethrowOutage);
-    return { heads, total };
+    const [rows, total] = await Promise.all([page.getMany(), matching.getCount()]).catch(rethrowOutage);
+    return { heads: rows.map(withAgent), total };
   }
 
   async readTails(requests: readonly TailRequest[], detail: Detail): Promise<Map<string, Tail>> {

@@ -38,6 +38,11 @@ export const DUTY_SQL = {
   renewLease: readSql('sql/duties/renew-lease'),
 } as const;
 
+export const AGENT_SQL = {
+  listAgents: readSql('sql/agents/list-agents'),
+  publishAgents: readSql('sql/agents/publish-agents'),
+} as const;
+
 export const RETENTION_SQL = {
   findOldCheckpoints: readSql('sql/retention/find-old-checkpoints'),
   pruneBehind: readSql('sql/retention/prune-behind'),
@@ -50,10 +55,10 @@ export const RETENTION_SQL = {
 export const INSPECTION_SQL = {
   countBacklogs: readSql('sql/inspection/count-backlogs'),
   findTask: readSql('sql/inspection/find-task'),
+  listAgentKeys: readSql('sql/inspection/list-agent-keys'),
   listAttempts: readSql('sql/inspection/list-attempts'),
   listNodes: readSql('sql/inspection/list-nodes'),
   listParked: readSql('sql/inspection/list-parked'),
-  listTenants: readSql('sql/inspection/list-tenants'),
   listWebhooks: readSql('sql/inspection/list-webhooks'),
   searchByName: readSql('sql/inspection/search-by-name'),
   searchByNode: readSql('sql/inspection/search-by-node'),

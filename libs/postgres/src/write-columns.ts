@@ -1,4 +1,4 @@
-import { callerKey, type CommittedWrites, type HeadChange, type TaskWrite } from '@a2a/runtime';
+import { agentKey, callerKey, type CommittedWrites, type HeadChange, type TaskWrite } from '@a2a/runtime';
 
 const FIRST_JOURNAL_FORMAT = 1;
 
@@ -14,7 +14,7 @@ const COLUMNS: Readonly<Record<string, Column>> = {
   task_id: ['uuid', ({ taskId }): unknown => taskId],
   expected_version: ['int', ({ expectedVersion }): unknown => expectedVersion],
   expected_lease: ['text', ({ expectedLease }): unknown => expectedLease],
-  tenant: ['text', ({ create }): unknown => create?.tenant],
+  tenant: ['text', ({ create }): unknown => create && agentKey(create)],
   owner: ['text', ({ create }): unknown => create?.owner],
   context_id: ['text', ({ create }): unknown => create?.contextId],
   lines: [JSON_TEXT, ({ lines }): unknown => lines],

@@ -11,7 +11,7 @@ const MAX_PER_CALLER = 256;
 const MAX_PER_RECEIVER = 32;
 
 export interface DispatcherServices extends DeliveryServices {
-  readonly tenants: readonly string[];
+  readonly agentKeys: readonly string[];
   readonly pushDeadLetterMs: number;
 }
 
@@ -49,7 +49,7 @@ export class WebhookDispatcher {
   }
 
   private async claim(): Promise<void> {
-    const { deliveries, nodeId, tenants } = this.services;
+    const { deliveries, nodeId, agentKeys } = this.services;
     const hasMoreToMark = await deliveries.markDue();
     const running = [...this.running.keys()];
     const busyReceivers = keysAtLimit(
@@ -63,7 +63,7 @@ export class WebhookDispatcher {
     const limit = Math.min(CLAIM_BATCH, MAX_IN_ALL - running.length);
     this.isHoldingBack = busyReceivers.length > 0 || busyCallers.length > 0 || limit < CLAIM_BATCH;
     const held = running.map(({ claim }) => claim);
-    const claimed = await deliveries.claim({ lease: nodeId, tenants, limit, held, busyReceivers, busyCallers });
+    const claimed = await deliveries.claim({ lease: nodeId, agentKeys, limit, held, busyReceivers, busyCallers });
     for (const delivery of claimed) this.running.set(delivery, this.run(delivery));
     if (hasMoreToMark || claimed.length === CLAIM_BATCH) this.claimer.wake();
   }

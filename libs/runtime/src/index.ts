@@ -1,13 +1,22 @@
 export * from './agent/agent.js';
+export { addressOf, type AgentId, agentKey, agentOfKey, describeAgent, isAgentName } from './agent/agent-key.js';
 export { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
 export { renewalMs } from './cluster/lease.js';
-export { type Answer, type DecodedCall, Gateway, type IncomingCall } from './gate/gateway.js';
+export {
+  type Answer,
+  type DecodedCall,
+  Gateway,
+  type Incoming,
+  type IncomingCall,
+  type ListedAgent,
+} from './gate/gateway.js';
 export { isName } from './gate/authentication.js';
 export { streamOverBudget } from './gate/supervise.js';
 export { POLL_MS_WITHOUT_KAFKA } from './live/replicator.js';
 export { JOURNAL_FORMAT } from './log/note.js';
 export type { TaskLoader } from './log/task-loader.js';
 export { isLoopback } from './loopback.js';
+export type * from './ports/agent-store.js';
 export * from './ports/authorization.js';
 export type * from './ports/duty-store.js';
 export type * from './ports/delivery-store.js';

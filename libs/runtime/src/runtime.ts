@@ -1,5 +1,7 @@
 import { A2aError, type Task } from '@a2a/protocol';
 import type { AgentExecutor } from './agent/agent.js';
+import { AgentDirectory } from './agent/agent-directory.js';
+import { agentKey, agentLabel, agentOfKey } from './agent/agent-key.js';
 import { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
 import { housekeeper } from './cluster/housekeeper.js';
 import { Lease } from './cluster/lease.js';
@@ -13,6 +15,7 @@ import { Subscriptions } from './live/subscription.js';
 import { GroupCommit } from './log/group-commit.js';
 import { agentMessage } from './log/log-entry.js';
 import { TaskLoader } from './log/task-loader.js';
+import type { AgentStore } from './ports/agent-store.js';
 import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from './ports/authorization.js';
 import type { CardSigner } from './ports/card-signer.js';
 import type { DutyStore, NodeReport } from './ports/duty-store.js';
@@ -32,11 +35,12 @@ import { TurnHost } from './turns/turn-host.js';
 
 export interface RuntimeParts {
   readonly settings: RuntimeSettings;
-  /** By tenant. The default tenant's name is empty. */
+  /** By `agentKey`. */
   readonly executors: ReadonlyMap<string, AgentExecutor>;
   readonly authenticators: readonly Authenticator[];
   readonly authorization: TaskAuthorizationProvider | undefined;
   readonly store: TaskStore;
+  readonly agentStore: AgentStore;
   readonly duties: DutyStore;
   readonly retention: RetentionStore;
   readonly metrics: Metrics;
@@ -62,6 +66,7 @@ export interface RuntimeStatus extends ReplicationStatus {
 /** One node's engine, put together from its ports. */
 export class Runtime {
   readonly gateway: Gateway;
+  readonly agents: AgentDirectory;
   readonly loader: TaskLoader;
   private readonly gate: AuthorizationGate;
   private readonly limits: CallerLimits;
@@ -82,9 +87,12 @@ export class Runtime {
       addresses,
       cardSigner,
     };
-    const agents = new Map(
-      Array.from(parts.executors, ([tenant, executor]) => [tenant, new HostedAgent(tenant, executor, features)]),
+    const served = Array.from(
+      parts.executors,
+      ([key, executor]) => new HostedAgent(agentOfKey(key), { executor }, features),
     );
+    const agents = (this.agents = new AgentDirectory(served, { store: parts.agentStore, features, log }));
+    for (const { key } of served) metrics.serve(agentLabel(key));
 
     const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, parts));
     const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator), metrics));
@@ -147,30 +155,33 @@ export class Runtime {
 
   /** Asks no provider, so it is only for whoever has shown the operator's key. */
   async cancelAsOperator(taskId: string): Promise<Task> {
-    const { store, executors } = this.parts;
+    const { store } = this.parts;
     const [head] = await store.findHeads([taskId]);
     if (!head) throw new A2aError('TASK_NOT_FOUND', 'No task has this id');
-    const executor = executors.get(head.tenant);
-    if (!executor)
-      throw new A2aError('TASK_NOT_CANCELABLE', "This node does not serve the task's tenant: use one that does");
+    const agent = await this.agents.find(agentKey(head));
+    if (!agent)
+      throw new A2aError('TASK_NOT_CANCELABLE', "This node does not serve the task's agent: use one that does");
     const services = { store, loader: this.loader, commits: this.commits, scheduler: this.scheduler };
-    return cancelTask(head, executor, services, agentMessage([{ text: 'An operator canceled this task.' }]));
+    return cancelTask(head, agent.profile, services, agentMessage([{ text: 'An operator canceled this task.' }]));
   }
 
   /** Rejects unless the caller who registered a webhook may still read its task. */
   confirmWebhookAccess(caller: Caller, task: TaskRef): Promise<void> {
-    return this.gate.confirmRead(task, { caller, tenant: task.tenant, operation: 'CreateTaskPushNotificationConfig' });
+    const { tenant, agent } = task;
+    return this.gate.confirmRead(task, { caller, tenant, agent, operation: 'CreateTaskPushNotificationConfig' });
   }
 
   /** Makes the node able to answer requests. */
   async start(): Promise<void> {
     await this.lease.take();
+    await this.agents.refresh();
     this.replicator.start();
     this.housekeeper.start();
   }
 
-  /** Apart from `start`, so that a node which then fails to listen has claimed nothing. */
-  takeWork(): void {
+  /** Apart from `start`, so that a node which then fails to listen has published and claimed nothing. */
+  async takeWork(): Promise<void> {
+    await this.agents.start();
     this.scheduler.start();
   }
 
@@ -181,7 +192,7 @@ export class Runtime {
 
   async stop(): Promise<void> {
     await this.commits.stop();
-    await Promise.all([this.lease.end(), this.housekeeper.stop(), this.replicator.stop()]);
+    await Promise.all([this.lease.end(), this.housekeeper.stop(), this.replicator.stop(), this.agents.stop()]);
     await this.loader.stop();
   }
 }

@@ -8,10 +8,10 @@ import {
 import { ModuleRef } from '@nestjs/core';
 import type { AgentExecutor, Logger } from '@a2a/runtime';
 import { type A2aOptions, MODULE_OPTIONS_TOKEN, type Provided } from './a2a-options.js';
+import { declaredAgents } from './declared-agents.js';
 import { readSettings, type Settings } from './settings/settings.js';
 import type { NodeAddresses } from './addresses.js';
 import { type RunningNode, startNode } from './start-node.js';
-import { agentsByTenant } from './tenants.js';
 
 /** A node that starts and stops with its Nest application. */
 @Injectable()
@@ -37,7 +37,7 @@ export class A2aNode implements OnApplicationBootstrap, BeforeApplicationShutdow
   async onApplicationBootstrap(): Promise<void> {
     const { authorization, authenticators = [], entities, logger } = this.options;
     const executors = new Map<string, AgentExecutor>();
-    for (const [tenant, agent] of agentsByTenant(this.options)) executors.set(tenant, await this.resolve(agent));
+    for (const [key, agent] of declaredAgents(this.options)) executors.set(key, await this.resolve(agent));
     this.running = await startNode(this.settings, {
       executors,
       authorization: authorization && (await this.resolve(authorization)),

@@ -6,11 +6,17 @@ import type { SettingOptions } from './settings/settings.js';
 /** An object, or the class of a provider in the application. */
 export type Provided<T> = T | Type<T>;
 
-export interface A2aOptions extends SettingOptions {
-  /** The agent of the default tenant. */
+export interface TenantAgents {
+  /** The default agent, whose address is the tenant's name. */
   readonly agent?: Provided<AgentExecutor> | undefined;
-  /** Further agents, by the name of their tenant. */
-  readonly tenants?: Readonly<Record<string, Provided<AgentExecutor>>> | undefined;
+  /** Agents by name, beside the default agent or instead of one. */
+  readonly agents?: Readonly<Record<string, Provided<AgentExecutor>>> | undefined;
+}
+
+/** Its own `agent` and `agents` are those of the default tenant. */
+export interface A2aOptions extends SettingOptions, TenantAgents {
+  /** Further tenants by name, each with one agent or with several. */
+  readonly tenants?: Readonly<Record<string, Provided<AgentExecutor> | TenantAgents>> | undefined;
   /** Without one, every request is denied. */
   readonly authorization?: Provided<TaskAuthorizationProvider> | undefined;
   /** Asked in order, after those that the settings make. */

@@ -20,6 +20,7 @@ const NO_PROVIDER =
   'No TaskAuthorizationProvider, so every request is denied: set the "authorization" option, for example to OwnerAuthorization';
 
 export interface UserParts {
+  /** By `agentKey`. */
   readonly executors: ReadonlyMap<string, AgentExecutor>;
   readonly authorization: TaskAuthorizationProvider | undefined;
   readonly authenticators: readonly Authenticator[];
@@ -70,7 +71,7 @@ export function assemble(
     cipher,
     client: new WebhookClient(webhookPolicy, settings.pushTimeoutMs),
     confirmAccess: (caller, task) => runtime.confirmWebhookAccess(caller, task),
-    tenants: [...executors.keys()],
+    agentKeys: runtime.agents.served.map(({ key }) => key),
     metrics,
     log,
   });

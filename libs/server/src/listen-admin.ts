@@ -7,7 +7,7 @@ import type { Settings } from './settings/schema.js';
 /** Serves the probes, the metrics and, given an operator's key, the console. */
 export async function listenAdmin(
   { host, adminPort, operatorKey: key, bodyTimeoutMs }: Settings,
-  parts: AdminParts & Pick<ConsoleParts, 'tenants' | 'serveA2a' | 'log'>,
+  parts: AdminParts & Pick<ConsoleParts, 'serveA2a' | 'log'>,
   tls: ServerTls | undefined,
 ): Promise<Listener> {
   const operator = key === undefined ? undefined : new ApiKeyAuthenticator([{ caller: 'operator', key }]);

@@ -30,6 +30,6 @@ export {
   type TurnContext,
 } from '@a2a/runtime';
 export { A2aNode } from './a2a-node.js';
-export type { A2aOptions } from './a2a-options.js';
+export type { A2aOptions, TenantAgents } from './a2a-options.js';
 export { A2aModule } from './a2a.module.js';
 export { fromSdkExecutor, type SdkExecutorOptions } from '@a2a/sdk';

@@ -2,7 +2,10 @@ import { type DeliveryStore, sealingContext, type WebhookSummary } from '@a2a/ru
 import type { Settings } from './settings/schema.js';
 import { cipherOf, connect } from './storage.js';
 
-export interface DeadLetter extends Pick<WebhookSummary, 'taskId' | 'configId' | 'tenant' | 'caller' | 'lastError'> {
+export interface DeadLetter extends Pick<
+  WebhookSummary,
+  'taskId' | 'configId' | 'tenant' | 'agent' | 'caller' | 'lastError'
+> {
   readonly deadAt: Date;
 }
 
@@ -31,6 +34,6 @@ export async function withPushAdmin<T>(settings: Settings, use: (admin: PushAdmi
   }
 }
 
-function deadLetterOf({ taskId, configId, tenant, caller, lastError, at }: WebhookSummary): DeadLetter {
-  return { taskId, configId, tenant, caller, lastError, deadAt: at };
+function deadLetterOf({ taskId, configId, tenant, agent, caller, lastError, at }: WebhookSummary): DeadLetter {
+  return { taskId, configId, tenant, agent, caller, lastError, deadAt: at };
 }

@@ -46,11 +46,10 @@ export async function startNode(given: Settings, parts: NodeParts): Promise<Runn
     const a2a = await listenA2a(runtime.gateway, { ...settings, isReady: () => runtime.status.ready }, tls);
     closers.push(a2a.close);
     ports = { ...ports, httpPort: a2a.port, grpcPort: a2a.grpcPort };
-    const tenants = [...parts.executors.keys()];
-    const admin = await listenAdmin(settings, { runtime, database, tenants, serveA2a: a2a.serve, log, metrics }, tls);
+    const admin = await listenAdmin(settings, { runtime, database, serveA2a: a2a.serve, log, metrics }, tls);
     closers.push(admin.close);
 
-    runtime.takeWork();
+    await runtime.takeWork();
     webhooks?.start();
     if (webhooks) closers.push(() => webhooks.stop());
     const addresses = localAddresses(settings, { ...ports, adminPort: admin.port });

@@ -1,14 +1,18 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Backlogs, Metrics, ParkedGroup, RuntimeStatus } from '@a2a/runtime';
+import type { Backlogs, Metrics, ParkedGroup, RequestSubject, RuntimeStatus } from '@a2a/runtime';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60];
 
-/** One node's metrics. The only labels that users' code chooses are the names of parked steps, whose number is bounded. */
+/** No address has brackets. */
+const UNKNOWN_AGENT = '(unknown)';
+
+/** One node's metrics. The only labels that users' code chooses are agents and parked steps, whose numbers are bounded. */
 export class PrometheusMetrics implements Metrics {
   readonly totals = { requests: 0, lagSeconds: 0, lagCount: 0 };
   private readonly registry = new Registry();
-  private readonly requests = this.counter('requests', 'Requests, by their outcome', ['operation', 'outcome']);
+  private readonly requests = this.counter('requests', 'Requests, by their outcome', ['agent', 'operation', 'outcome']);
   private readonly requestTime = this.histogram('request_duration', 'Until the reply, or until a stream opens', [
+    'agent',
     'operation',
   ]);
   private readonly commitTime = this.histogram('commit_duration', 'One group commit');
@@ -17,13 +21,15 @@ export class PrometheusMetrics implements Metrics {
     "From a Kafka record's sending to its receipt, by two nodes' clocks",
   );
   private readonly gaps = this.counter('gaps_repaired', 'Reads of the log for events that Kafka did not bring in time');
-  private readonly takeovers = this.counter('takeovers', 'Turns of lost nodes that this node took', ['outcome']);
+  private readonly takeovers = this.counter('takeovers', 'Turns of lost nodes that this node took', [
+    'agent',
+    'outcome',
+  ]);
   private readonly denials = this.counter('denials', 'Refused requests', ['stage']);
   private readonly webhooks = this.counter('webhook_requests', 'Webhook requests sent', ['outcome']);
 
   constructor() {
     // A series that begins at 1 hides its first rise from alerts.
-    for (const outcome of ['resumed', 'failed']) this.takeovers.inc({ outcome }, 0);
     for (const stage of ['authentication', 'authorization']) this.denials.inc({ stage }, 0);
     for (const outcome of ['accepted', 'failed']) this.webhooks.inc({ outcome }, 0);
   }
@@ -32,10 +38,10 @@ export class PrometheusMetrics implements Metrics {
     return this.registry.contentType;
   }
 
-  request(operation: string | undefined, outcome: string, seconds: number): void {
+  request({ agent = UNKNOWN_AGENT, operation }: RequestSubject, outcome: string, seconds: number): void {
     this.totals.requests++;
-    this.requests.labels(operation ?? 'unknown', outcome).inc();
-    this.requestTime.labels(operation ?? 'unknown').observe(seconds);
+    this.requests.labels(agent, operation ?? 'unknown', outcome).inc();
+    this.requestTime.labels(agent, operation ?? 'unknown').observe(seconds);
   }
 
   commit(seconds: number): void {
@@ -53,8 +59,12 @@ export class PrometheusMetrics implements Metrics {
     this.gaps.inc();
   }
 
-  takeover(outcome: string): void {
-    this.takeovers.inc({ outcome });
+  serve(agent: string): void {
+    for (const outcome of ['resumed', 'failed']) this.takeovers.inc({ agent, outcome }, 0);
+  }
+
+  takeover(agent: string, outcome: string): void {
+    this.takeovers.inc({ agent, outcome });
   }
 
   denial(stage: string): void {

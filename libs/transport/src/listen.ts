@@ -7,6 +7,7 @@ import type { FastifyServerOptions } from 'fastify';
 import { messageOf } from '@a2a/protocol';
 import { atMost, Gateway } from '@a2a/runtime';
 import { GrpcTransport } from './grpc/grpc-transport.js';
+import { AgentsController } from './http/agents.controller.js';
 import { CardController } from './http/card.controller.js';
 import { allowOrigins } from './http/cors.js';
 import { HttpErrorFilter } from './http/http-error.filter.js';
@@ -100,7 +101,7 @@ export async function listenA2a(
 ): Promise<A2aListener> {
   const { host, httpPort, grpcPort } = options;
   const filter = new HttpErrorFilter(gateway);
-  const controllers = [CardController, JsonRpcController, RestController, LegacyRestController];
+  const controllers = [AgentsController, CardController, JsonRpcController, RestController, LegacyRestController];
   const providers = [
     { provide: Gateway, useValue: gateway },
     { provide: HttpExchange, useValue: new HttpExchange(gateway, options) },

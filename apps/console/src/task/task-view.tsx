@@ -4,7 +4,7 @@ import type { TaskReply } from '@a2a/console';
 import type { Message } from '@a2a/protocol';
 import { every, useApi, type Wire } from '../api.js';
 import { Artifacts, Messages } from '../content/content.js';
-import { formatDivergence, formatNumber, tenantName } from '../format.js';
+import { formatDivergence, formatNumber, nameOrDefault } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
 import { focusView } from '../parts/focus.js';
 import { Facts, Holder, Name, StateBadge, Time } from '../parts/labels.js';
@@ -72,9 +72,10 @@ export function TaskView({ id }: { id: string }): JSX.Element {
 
 function TaskBody(record: TaskRecord): JSX.Element {
   const { task, version, history, artifacts } = record;
-  const { tenant, caller, contextId: context } = task;
+  const { tenant, agent, caller, contextId: context } = task;
   const facts = {
-    Tenant: <Name text={tenantName(tenant)} href={linkTo('tasks', { tenant })} />,
+    Tenant: <Name text={nameOrDefault(tenant)} href={linkTo('tasks', { tenant })} />,
+    ...(agent && { Agent: <Name text={agent} href={linkTo('tasks', { tenant, agent })} /> }),
     Caller: <Name text={caller} href={linkTo('tasks', { tenant, caller })} />,
     Context: <Name text={context} href={linkTo('tasks', { tenant, context })} />,
     'Last status update': <Time at={task.statusAt} />,

@@ -1,12 +1,13 @@
 import type { JSX, TargetedSubmitEvent } from 'preact';
 import { useState } from 'preact/hooks';
-import { STATES, tenantName } from '../format.js';
+import type { AgentId } from '@a2a/runtime';
+import { nameOrDefault, STATES } from '../format.js';
 import { Problem } from '../parts/states.js';
 import { linkTo, type Route } from '../route.js';
 import { fieldOf, taskIdIn } from '../typed-input.js';
 
-/** No tenant can have this name, while the default tenant's is empty. */
-const ANY_TENANT = '*';
+/** No tenant or agent can have this name, while a default one's is empty. */
+const ANY = '*';
 
 export function Lookup(): JSX.Element {
   const [isBad, setBad] = useState(false);
@@ -25,7 +26,7 @@ export function Lookup(): JSX.Element {
   );
 }
 
-export function Filters({ filters, tenants }: { filters: Route['query']; tenants: readonly string[] }): JSX.Element {
+export function Filters({ filters, agents }: { filters: Route['query']; agents: readonly AgentId[] }): JSX.Element {
   // What is being typed, until the link changes. The fields stay mounted, so the keyboard keeps its place.
   const link = linkTo('tasks', filters);
   const [edited, setEdited] = useState({ link, filters });
@@ -43,28 +44,29 @@ export function Filters({ filters, tenants }: { filters: Route['query']; tenants
       spellcheck={false}
     />
   );
+  const nameField = (field: keyof AgentId): JSX.Element => (
+    <select
+      value={draft[field] ?? ANY}
+      onChange={({ currentTarget: { value } }) => apply({ ...draft, [field]: value === ANY ? undefined : value })}
+    >
+      <option value={ANY}>Any</option>
+      {[...new Set(agents.map((id) => id[field]).concat(draft[field] ?? []))].sort().map((name) => (
+        <option key={name} value={name}>
+          {nameOrDefault(name)}
+        </option>
+      ))}
+    </select>
+  );
   const submit = (event: Event): void => {
     event.preventDefault();
     apply(draft);
   };
   return (
     <form class="filters" aria-label="Filters" onSubmit={submit}>
-      <label>
-        Tenant
-        <select
-          value={draft.tenant ?? ANY_TENANT}
-          onChange={({ currentTarget: { value } }) =>
-            apply({ ...draft, tenant: value === ANY_TENANT ? undefined : value })
-          }
-        >
-          <option value={ANY_TENANT}>Any</option>
-          {[...new Set(tenants.concat(draft.tenant ?? []))].map((tenant) => (
-            <option key={tenant} value={tenant}>
-              {tenantName(tenant)}
-            </option>
-          ))}
-        </select>
-      </label>
+      <label>Tenant {nameField('tenant')}</label>
+      {(draft.agent !== undefined || agents.some(({ agent }) => agent !== '')) && (
+        <label>Agent {nameField('agent')}</label>
+      )}
       <label>
         State
         <select

@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/preact-query';
 import type { AgentCard } from '@a2a/protocol';
 import { every, useApi } from '../api.js';
 import { useCluster } from '../cluster/use-cluster.js';
-import { tenantName } from '../format.js';
+import { nameOrDefault } from '../format.js';
 import { Loaded } from '../parts/states.js';
 import { linkTo, type Route } from '../route.js';
 import { CardView } from './card-view.js';
@@ -14,22 +14,23 @@ const POLL_MS = 10_000;
 
 export function TryItView({ query, conversation }: Pick<Route, 'query'> & { conversation: Conversation }): JSX.Element {
   const cluster = useCluster();
-  const tenants = cluster.data?.tenants ?? [];
-  const tenant = query.tenant ?? conversation.tenant ?? tenants.toSorted()[0];
+  const addresses = cluster.data?.addresses ?? [];
+  // A2A calls an agent's address its tenant.
+  const tenant = query.tenant ?? conversation.tenant ?? addresses[0];
   return (
     <>
       <div class="heading">
         <h1>Try it</h1>
-        {tenants.length > 1 && (
+        {addresses.length > 1 && (
           <label class="row">
-            Tenant
+            Address
             <select
               value={tenant}
               onChange={(event) => (location.hash = linkTo('try', { tenant: event.currentTarget.value }))}
             >
-              {tenants.map((name) => (
+              {addresses.map((name) => (
                 <option key={name} value={name}>
-                  {tenantName(name)}
+                  {nameOrDefault(name)}
                 </option>
               ))}
             </select>

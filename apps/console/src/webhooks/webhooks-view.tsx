@@ -4,7 +4,7 @@ import type { RetryReply, WebhooksReply } from '@a2a/console';
 import type { WebhookSummary } from '@a2a/runtime';
 import { every, useApi, type Wire } from '../api.js';
 import { useCluster } from '../cluster/use-cluster.js';
-import { formatNumber, plural, tenantName } from '../format.js';
+import { formatNumber, plural, nameOrDefault } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
 import { focusView } from '../parts/focus.js';
 import { Name, TaskLink, Time } from '../parts/labels.js';
@@ -20,7 +20,7 @@ type Columns = Record<string, (webhook: Webhook) => ComponentChildren>;
 const COMMON: Columns = {
   Task: ({ taskId }) => <TaskLink id={taskId} short />,
   Config: ({ configId }) => <Name text={configId} />,
-  Tenant: ({ tenant }) => <Name text={tenantName(tenant)} />,
+  Tenant: ({ tenant }) => <Name text={nameOrDefault(tenant)} />,
   Caller: ({ caller }) => <Name text={caller} />,
   Behind: ({ behind }) => plural(behind, 'event'),
   Failures: ({ failures }) => formatNumber(failures),

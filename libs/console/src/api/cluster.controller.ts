@@ -9,8 +9,9 @@ export class ClusterController {
 
   @Get()
   async cluster(): Promise<ClusterReply> {
-    const { runtime, inspection, tenants } = this.parts;
+    const { runtime, inspection } = this.parts;
     const [nodes, backlogs] = await Promise.all([inspection.listNodes(), inspection.countBacklogs()]);
-    return { servedBy: runtime.status.node, tenants, nodes, ...backlogs };
+    const addresses = runtime.agents.addressed.flatMap(({ address }) => address ?? []).sort();
+    return { servedBy: runtime.status.node, addresses, nodes, ...backlogs };
   }
 }

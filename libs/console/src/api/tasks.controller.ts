@@ -17,6 +17,7 @@ const position = z
 
 const SEARCH = {
   tenant: name.optional(),
+  agent: name.optional(),
   caller: name.optional(),
   context: name.optional(),
   node: name.optional(),
@@ -32,10 +33,10 @@ export class TasksController {
   async search(@Query() query: unknown): Promise<TasksReply> {
     const { inspection } = this.parts;
     const { context: contextId, ...filters } = parse(SEARCH, query);
-    const tenants = await inspection.listTenants();
-    const found = await inspection.searchTasks({ ...filters, contextId, limit: PAGE_SIZE + 1 }, tenants);
+    const agents = await inspection.listAgents();
+    const found = await inspection.searchTasks({ ...filters, contextId, limit: PAGE_SIZE + 1 }, agents);
     const last = found.length > PAGE_SIZE ? found[PAGE_SIZE - 1] : undefined;
-    return { tasks: found.slice(0, PAGE_SIZE), next: last ? `${last.statusAt.getTime()}_${last.id}` : null, tenants };
+    return { tasks: found.slice(0, PAGE_SIZE), next: last ? `${last.statusAt.getTime()}_${last.id}` : null, agents };
   }
 
   @Get(':id')

@@ -41,5 +41,6 @@ export const MIGRATIONS: readonly Migration[] = [
       tasks_to_clean_up: `a2a.tasks (tenant) WHERE duty = 'cleanup'`,
     },
   },
+  { name: 'Agents1798934400000', sql: readSql('migrations/agents') },
   ...Object.values(FUNCTIONS),
 ];

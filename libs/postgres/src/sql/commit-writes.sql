@@ -83,9 +83,10 @@ logged AS (
   FROM written
 ),
 -- A context that the caller named was reserved before, so this never waits for another node.
+-- A task's tenant column holds its agent's key, while a context has one owner across the agents of the tenant itself.
 reserved AS (
   INSERT INTO a2a.contexts (tenant, id, owner)
-  SELECT tenant, context_id, owner FROM written WHERE owner IS NOT NULL
+  SELECT split_part(tenant, '/', 1), context_id, owner FROM written WHERE owner IS NOT NULL
   ON CONFLICT DO NOTHING
 ),
 registered AS (

@@ -1,4 +1,4 @@
-SELECT id, tenant, owner, context_id AS "contextId", version, state, status_at AS "statusAt", hidden,
+SELECT id, tenant AS "agentKey", owner, context_id AS "contextId", version, state, status_at AS "statusAt", hidden,
   bytes, message_bytes AS "messageBytes", push_config_ids AS "pushConfigIds"
 FROM a2a.tasks
 WHERE id = ANY ($1::uuid[])

@@ -8,9 +8,11 @@ import {
   type SecurityScheme,
   type SendRequest,
 } from '@a2a/protocol';
+import type { AgentProfile } from '../ports/agent-store.js';
 import type { CardSigner } from '../ports/card-signer.js';
 import type { AgentExecutor } from './agent.js';
-import { readCard } from './read-card.js';
+import { addressOf, type AgentId, agentKey } from './agent-key.js';
+import { readProfile } from './read-profile.js';
 
 export interface PublicAddresses {
   readonly url: string;
@@ -30,23 +32,42 @@ const RESUMABLE_STREAMS_EXTENSION = {
     "Puts each event's number in its metadata. SubscribeToTask with Last-Event-ID resumes after that number.",
 };
 
-/** An agent as one tenant of a node serves it. */
+/** An agent's code or, for one that only other nodes run, what they have published of it. */
+export type AgentSource = { readonly executor: AgentExecutor } | { readonly profile: AgentProfile };
+
+/** An agent of one tenant, as a node answers for it. */
 export class HostedAgent {
-  readonly declared: AgentCard;
-  private readonly declaredExtended: AgentCard | undefined;
+  readonly tenant: string;
+  /** Empty for the tenant's default agent. */
+  readonly name: string;
+  readonly key: string;
+  /** An internal agent has none. */
+  readonly address: string | undefined;
+  readonly profile: AgentProfile;
   private readonly extensions: readonly { uri?: string; required?: boolean }[];
   private readonly published = new Map<AgentCard, Promise<AgentCard>>();
 
   constructor(
-    readonly tenant: string,
-    readonly executor: AgentExecutor,
+    id: AgentId,
+    private readonly source: AgentSource,
     private readonly features: NodeFeatures,
   ) {
-    checkShape(executor);
-    const served = { ...features, tenant, hasExtendedCard: executor.extendedCard !== undefined };
-    this.declared = readCard(executor.card, served);
-    this.declaredExtended = executor.extendedCard && readCard({ ...executor.card, ...executor.extendedCard }, served);
-    this.extensions = extensionsOf(this.declaredExtended ?? this.declared);
+    this.tenant = id.tenant;
+    this.name = id.agent;
+    this.key = agentKey(id);
+    this.address = addressOf(id);
+    this.profile = 'profile' in source ? source.profile : readProfile(id, source.executor, features.push);
+    this.extensions = extensionsOf(this.profile.extendedCard ?? this.profile.card);
+  }
+
+  /** If not, its turns are queued for the nodes that do serve it. */
+  get isServedHere(): boolean {
+    return 'executor' in this.source;
+  }
+
+  get executor(): AgentExecutor {
+    if ('executor' in this.source) return this.source.executor;
+    throw new Error(`The agent ${this.key} is not served here`);
   }
 
   get resumable(): boolean {
@@ -54,19 +75,19 @@ export class HostedAgent {
   }
 
   get streams(): boolean {
-    return this.declared.capabilities?.streaming !== false;
+    return this.profile.card.capabilities?.streaming !== false;
   }
 
   get pushes(): boolean {
-    return this.features.push && this.declared.capabilities?.pushNotifications !== false;
+    return this.features.push && this.profile.card.capabilities?.pushNotifications !== false;
   }
 
   card(): Promise<AgentCard> {
-    return this.publish(this.declared);
+    return this.publish(this.profile.card);
   }
 
   extendedCard(): Promise<AgentCard> | undefined {
-    return this.declaredExtended && this.publish(this.declaredExtended);
+    return this.profile.extendedCard && this.publish(this.profile.extendedCard);
   }
 
   /** The extensions to activate, of those that the `A2A-Extensions` header asks for. */
@@ -81,7 +102,7 @@ export class HostedAgent {
 
   /** Every sender has authenticated, so the extended card is theirs. */
   checkMediaTypes(request: SendRequest): void {
-    checkMediaTypes(request, this.declaredExtended ?? this.declared);
+    checkMediaTypes(request, this.profile.extendedCard ?? this.profile.card);
   }
 
   private publish(declared: AgentCard): Promise<AgentCard> {
@@ -99,11 +120,11 @@ export class HostedAgent {
     const { securitySchemes } = this.features;
     return {
       ...card,
-      supportedInterfaces: interfacesOf(this.tenant, this.features.addresses()),
+      supportedInterfaces: this.address === undefined ? [] : interfacesOf(this.address, this.features.addresses()),
       capabilities: {
         streaming: this.streams,
         pushNotifications: this.pushes,
-        extendedAgentCard: this.declaredExtended !== undefined,
+        extendedAgentCard: this.profile.extendedCard !== undefined,
         extensions: extensionsOf(card),
       },
       securitySchemes,
@@ -118,7 +139,7 @@ function extensionsOf(card: AgentCard): { uri?: string; required?: boolean }[] {
 }
 
 /** 1.0 comes first, since some clients take the first match. 0.3 can name a tenant only by a path, which gRPC lacks. */
-function interfacesOf(tenant: string, { url, grpcAddress }: PublicAddresses): AgentCard['supportedInterfaces'] {
+function interfacesOf(address: string, { url, grpcAddress }: PublicAddresses): AgentCard['supportedInterfaces'] {
   const all = (httpUrl: string, fields: object): object[] => [
     { url: httpUrl, protocolBinding: 'JSONRPC', ...fields },
     { url: httpUrl, protocolBinding: 'HTTP+JSON', ...fields },
@@ -126,13 +147,7 @@ function interfacesOf(tenant: string, { url, grpcAddress }: PublicAddresses): Ag
   ];
   const legacy = { protocolVersion: LEGACY_VERSION };
   return [
-    ...all(url, { ...(tenant && { tenant }), protocolVersion: PROTOCOL_VERSION }),
-    ...(tenant ? all(`${url.replace(/\/$/, '')}/${tenant}`, legacy).slice(0, 2) : all(url, legacy)),
+    ...all(url, { ...(address && { tenant: address }), protocolVersion: PROTOCOL_VERSION }),
+    ...(address ? all(`${url.replace(/\/$/, '')}/${address}`, legacy).slice(0, 2) : all(url, legacy)),
   ];
-}
-
-// Agents are often plain JavaScript, which no compiler has checked.
-function checkShape(executor: Partial<AgentExecutor> | undefined): void {
-  if (typeof executor?.execute !== 'function') throw new Error('The agent needs an execute(ctx) function');
-  if (!executor.card) throw new Error('The agent needs a card with a name, a description and a version');
 }

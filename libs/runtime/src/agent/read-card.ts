@@ -6,19 +6,20 @@ import {
   messageOf,
   PROTOCOL_VERSION,
 } from '@a2a/protocol';
+import { addressOf, type AgentId, describeAgent } from './agent-key.js';
 import { throughJson } from './content.js';
 
 const BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
 
 export interface Served {
-  readonly tenant: string;
+  readonly id: AgentId;
   readonly push: boolean;
   readonly hasExtendedCard: boolean;
 }
 
 /** Refuses a card that is incomplete, or that promises what this node does not serve. */
 export function readCard(input: AgentCard, served: Served): AgentCard {
-  const whose = served.tenant === '' ? "The agent's card" : `The card of tenant ${served.tenant}`;
+  const whose = whoseCard(served.id);
   let card: AgentCard;
   try {
     card = canonicalJson(AgentCardSchema, throughJson(input), 'card');
@@ -34,6 +35,11 @@ export function readCard(input: AgentCard, served: Served): AgentCard {
   return { defaultInputModes: ['text/plain'], defaultOutputModes: ['text/plain'], ...card };
 }
 
+function whoseCard(id: AgentId): string {
+  if (id.agent !== '') return `The card of ${describeAgent(id)}`;
+  return id.tenant === '' ? "The agent's card" : `The card of tenant ${id.tenant}`;
+}
+
 function missingFields(card: AgentCard): string[] {
   return [
     ...(['name', 'description', 'version'] as const).filter((field) => !card[field]),
@@ -46,16 +52,13 @@ function missingFields(card: AgentCard): string[] {
 }
 
 function falsePromise({ supportedInterfaces = [], capabilities = {} }: AgentCard, served: Served): string | undefined {
-  for (const {
-    protocolBinding = '',
-    protocolVersion = PROTOCOL_VERSION,
-    tenant = served.tenant,
-  } of supportedInterfaces) {
+  const address = addressOf(served.id);
+  for (const { protocolBinding = '', protocolVersion = PROTOCOL_VERSION, tenant = address } of supportedInterfaces) {
     if (!BINDINGS.includes(protocolBinding))
       return `the transport "${protocolBinding}", and only ${BINDINGS.join(', ')} are served`;
     if (![PROTOCOL_VERSION, LEGACY_VERSION].some((version) => `${protocolVersion}.`.startsWith(`${version}.`)))
       return `A2A ${protocolVersion}, which is not served`;
-    if (tenant !== served.tenant) return `itself as the card of tenant ${tenant}, which would then have two`;
+    if (tenant !== address) return `itself as the card of tenant ${tenant ?? ''}, which would then have two`;
   }
   if (capabilities.pushNotifications && !served.push) return 'push notifications, which need A2A_ENCRYPTION_KEYS';
   if (capabilities.extendedAgentCard && !served.hasExtendedCard)

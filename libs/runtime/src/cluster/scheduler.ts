@@ -1,4 +1,5 @@
 import { unavailable } from '@a2a/protocol';
+import type { AgentDirectory } from '../agent/agent-directory.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import { JOURNAL_FORMAT } from '../log/note.js';
 import type { Claim, Claimant } from '../ports/duty-store.js';
@@ -16,7 +17,7 @@ const CLAIM_BYTES = 16 * 1024 * 1024;
 const TRIAL_MARGIN_RENEWALS = 3;
 
 export interface SchedulerServices extends TakeoverServices {
-  readonly agents: ReadonlyMap<string, HostedAgent>;
+  readonly agents: Pick<AgentDirectory, 'served' | 'byKey'>;
   readonly settings: Pick<RuntimeSettings, 'nodeId' | 'leaseMs' | 'maxAttempts' | 'maxQueuedTurns'>;
 }
 
@@ -39,7 +40,7 @@ export class Scheduler {
     this.sweepMs = Math.min(leaseMs / 10, 500);
     this.claimant = {
       lease: nodeId,
-      tenants: [...agents.keys()],
+      agentKeys: agents.served.map(({ key }) => key),
       journalFormat: JOURNAL_FORMAT,
       maxBytes: CLAIM_BYTES,
     };
@@ -52,8 +53,8 @@ export class Scheduler {
     };
   }
 
-  get startsAtOnce(): boolean {
-    return this.services.host.room > 0 && !this.hasBacklog;
+  startsAtOnce(agent: HostedAgent): boolean {
+    return agent.isServedHere && this.services.host.room > 0 && !this.hasBacklog;
   }
 
   start(): void {
@@ -72,10 +73,10 @@ export class Scheduler {
   /** Records a new turn, and starts it here or leaves it in PostgreSQL for any node with room. False if its terms failed. */
   admit(turn: TurnStart): Promise<boolean> {
     if (this.services.host.isDraining) throw unavailable('This node is shutting down');
-    return this.startsAtOnce ? this.services.host.start(turn) : this.enqueue(turn);
+    return this.startsAtOnce(turn.run.agent) ? this.services.host.start(turn) : this.enqueue(turn);
   }
 
-  private async enqueue({ taskId, task, draft }: TurnStart): Promise<boolean> {
+  private async enqueue({ taskId, task, draft, run }: TurnStart): Promise<boolean> {
     const { duties, commits, host, settings } = this.services;
     const { maxQueuedTurns } = settings;
     const ahead = this.beingQueued++;
@@ -85,8 +86,10 @@ export class Scheduler {
       }
       const appended = await commits.append(taskId, draft);
       if (appended) task.applyWritten(appended, draft.entries);
-      this.hasBacklog = true;
-      if (host.room > 0) this.sweeper.wake();
+      if (run.agent.isServedHere) {
+        this.hasBacklog = true;
+        if (host.room > 0) this.sweeper.wake();
+      }
       return appended !== undefined;
     } finally {
       this.beingQueued--;
@@ -137,8 +140,8 @@ export class Scheduler {
     const { agents, host } = this.services;
     await Promise.all(
       claims.map(async (claim) => {
-        const agent = agents.get(claim.tenant);
-        if (!agent || host.isBusyWith(claim.taskId)) return trial?.end();
+        const agent = agents.byKey(claim.agentKey);
+        if (!agent?.isServedHere || host.isBusyWith(claim.taskId)) return trial?.end();
         const { takeover } = this;
         return this.guarded(
           claim.taskId,

@@ -1,3 +1,4 @@
+import { agentLabel } from '../agent/agent-key.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { GroupCommit } from '../log/group-commit.js';
 import { failureEntry, type LogEntry, releaseEntry } from '../log/log-entry.js';
@@ -33,7 +34,7 @@ export class Takeover {
       if (task.version !== version) return;
       const { runs, attempt } = task.turn;
       const isRefused = runs.startedAt !== undefined && (!agent.resumable || runs.open?.resumable === false);
-      const released = runs.open ? [this.lost(taskId, runs.open.node, !isRefused)] : [];
+      const released = runs.open ? [this.lost(claim, runs.open.node, !isRefused)] : [];
       const terms = { expectedVersion: version, expectedLease: settings.nodeId };
       if (isRefused) {
         await commits.append(taskId, {
@@ -61,7 +62,8 @@ export class Takeover {
   }
 
   /** Without reading its log, which may be what kills its readers. */
-  async giveUp({ taskId, contextId, lostNode, losses }: Orphan): Promise<void> {
+  async giveUp(orphan: Orphan): Promise<void> {
+    const { taskId, contextId, lostNode, losses } = orphan;
     const { commits, settings } = this.services;
     const failure = failureEntry(
       { taskId, contextId },
@@ -69,7 +71,7 @@ export class Takeover {
     );
     await commits.append(taskId, {
       expectedLease: settings.nodeId,
-      entries: [this.lost(taskId, lostNode, false), failure],
+      entries: [this.lost(orphan, lostNode, false), failure],
     });
   }
 
@@ -83,9 +85,9 @@ export class Takeover {
     await duties.finishCleanup(taskId);
   }
 
-  private lost(taskId: string, lostNode: string, runsAgain: boolean): LogEntry {
+  private lost({ taskId, agentKey }: Claim | Orphan, lostNode: string, runsAgain: boolean): LogEntry {
     this.services.log.warn({ taskId, lostNode, runsAgain }, 'Taking over the turn of a lost node');
-    this.services.metrics.takeover(runsAgain ? 'resumed' : 'failed');
+    this.services.metrics.takeover(agentLabel(agentKey), runsAgain ? 'resumed' : 'failed');
     return releaseEntry('lost', lostNode);
   }
 }

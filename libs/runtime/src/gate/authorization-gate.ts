@@ -35,6 +35,8 @@ export interface Grants {
 export interface Access {
   readonly caller: Caller;
   readonly tenant: string;
+  /** The name of the agent that is addressed. It is empty for the tenant's default agent. */
+  readonly agent: string;
   readonly operation: TaskOperation;
   readonly traceId?: string | undefined;
 }
@@ -66,9 +68,18 @@ export class AuthorizationGate {
 
   /** Routing is not authorization, whatever the provider would say. */
   checkTenant(access: Access): void {
-    if (access.caller.tenant === access.tenant) return;
-    const tenant = access.tenant === '' ? 'the default tenant' : `the tenant ${JSON.stringify(access.tenant)}`;
-    throw this.deny(access, `The caller does not belong to ${tenant}`);
+    if (access.caller.tenant !== access.tenant) throw this.deny(access, outsiderTo(access.tenant));
+  }
+
+  /** For an address that may have meant another tenant, or an agent that the caller's own does not have. */
+  refuseAddress(access: Access): A2aError {
+    return this.deny(access, `${outsiderTo(access.tenant)}, and no agent has that address`);
+  }
+
+  /** Whether `checkCreate` allows it. A no is not a denial, since the caller has only asked what they may use. */
+  async mayCreate(access: Access): Promise<boolean> {
+    const { caller, operation, agent } = access;
+    return (await this.ask(access, (provider) => provider.checkCreate(caller, operation, agent))) === true;
   }
 
   authorize<Op extends TaskOperation>(operation: Op, request: Requests[Op], access: Access): Promise<Grants[Op]> {
@@ -94,29 +105,31 @@ export class AuthorizationGate {
 
   /** Agents key their memory by context, so a context is its first user's. */
   private async enterContext(id: string, access: Access): Promise<void> {
-    const { caller, tenant, operation } = access;
+    const { caller, tenant, agent, operation } = access;
     const owner = await this.store.reserveContext(tenant, id, caller.id);
     if (owner === caller.id) return;
     const answer = await this.ask(access, (provider) =>
-      provider.checkContext?.(caller, { id, tenant, owner }, operation),
+      provider.checkContext?.(caller, { id, tenant, agent, owner }, operation),
     );
     if (answer !== true) throw this.deny(access, 'This contextId belongs to another caller');
   }
 
   private async create(access: Access): Promise<undefined> {
-    const answer = await this.ask(access, (provider) => provider.checkCreate(access.caller, access.operation));
-    if (answer !== true) throw this.deny(access, `The caller is unauthorized for ${access.operation}`);
+    if (!(await this.mayCreate(access))) throw this.deny(access, `The caller is unauthorized for ${access.operation}`);
     return undefined;
   }
 
   private async read(taskId: string, access: Access): Promise<TaskHead> {
-    return this.readAmong(await this.store.findHeads([taskId]), taskId, access);
+    // Only a reference may name the task of another agent.
+    const heads = (await this.store.findHeads([taskId])).filter(({ agent }) => agent === access.agent);
+    return this.readAmong(heads, taskId, access);
   }
 
   private async readAmong(heads: readonly TaskHead[], taskId: string, access: Access): Promise<TaskHead> {
     const head = heads.find(({ id, tenant, hidden }) => id === taskId && tenant === access.tenant && !hidden);
     // An unknown id takes the same path, or a provider's failure would tell which ids exist.
-    const allowed = await this.mayRead(head ?? { id: taskId, tenant: access.tenant, owner: '', contextId: '' }, access);
+    const unknown = { id: taskId, tenant: access.tenant, agent: access.agent, owner: '', contextId: '' };
+    const allowed = await this.mayRead(head ?? unknown, access);
     if (!head) throw taskNotFound(taskId);
     if (!allowed) throw this.hide(taskId, access);
     return head;
@@ -142,7 +155,9 @@ export class AuthorizationGate {
   }
 
   private async list(access: Access): Promise<ListScope> {
-    const answer = await this.ask(access, (provider) => provider.listScope(access.caller, access.operation));
+    const answer = await this.ask(access, (provider) =>
+      provider.listScope(access.caller, access.operation, access.agent),
+    );
     const { owners, allOwners } = Object(answer) as Record<string, unknown>;
     if (Array.isArray(owners) && owners.every((owner) => typeof owner === 'string')) return { owners };
     if (allOwners === true && owners === undefined) return { allOwners };
@@ -179,8 +194,12 @@ export class AuthorizationGate {
   }
 }
 
-function refOf({ id, tenant, owner, contextId }: TaskRef): TaskRef {
-  return { id, tenant, owner, contextId };
+function outsiderTo(tenant: string): string {
+  return `The caller does not belong to ${tenant === '' ? 'the default tenant' : `the tenant ${JSON.stringify(tenant)}`}`;
+}
+
+function refOf({ id, tenant, agent, owner, contextId }: TaskRef): TaskRef {
+  return { id, tenant, agent, owner, contextId };
 }
 
 export function fieldsOf({ caller, ...fields }: Access): Record<string, unknown> {

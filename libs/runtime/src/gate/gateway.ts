@@ -12,10 +12,12 @@ import {
   validateRequest,
   type Version,
 } from '@a2a/protocol';
+import type { AgentDirectory } from '../agent/agent-directory.js';
+import { agentKey, namedAgentAt } from '../agent/agent-key.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Credentials, TaskRef } from '../ports/authorization.js';
 import type { CardSigner } from '../ports/card-signer.js';
-import type { Telemetry } from '../ports/metrics.js';
+import type { RequestSubject, Telemetry } from '../ports/metrics.js';
 import { StoreUnavailable } from '../ports/task-store.js';
 import type { EventStream, Reply } from '../requests/call.js';
 import type { RequestHandler } from '../requests/request-handler.js';
@@ -33,9 +35,12 @@ export interface DecodedCall {
   readonly version: Version;
 }
 
-export interface IncomingCall<Decoded extends DecodedCall = DecodedCall> extends Credentials {
+export interface Incoming extends Credentials {
   /** Fires when the caller has gone. */
   readonly hangUp: AbortSignal;
+}
+
+export interface IncomingCall<Decoded extends DecodedCall = DecodedCall> extends Incoming {
   /** Where the transport knows it before reading the request. */
   readonly operation: TaskOperation | undefined;
   /** Called only once the caller is known, so that strangers cost no memory. */
@@ -49,8 +54,15 @@ export interface Answer {
   readonly extensions: readonly string[];
 }
 
+export interface ListedAgent {
+  /** Empty for the tenant's default agent. */
+  readonly name: string;
+  readonly address: string;
+  readonly card: AgentCard;
+}
+
 export interface GatewayParts extends Telemetry {
-  readonly agents: ReadonlyMap<string, HostedAgent>;
+  readonly agents: AgentDirectory;
   readonly authentication: Authentication;
   readonly gate: AuthorizationGate;
   readonly limits: CallerLimits;
@@ -61,7 +73,8 @@ export interface GatewayParts extends Telemetry {
 
 interface Observed {
   readonly span: TraceSpan;
-  operation: TaskOperation | undefined;
+  operation: RequestSubject['operation'];
+  agent: RequestSubject['agent'];
 }
 
 /** All that a transport can reach: authenticate, validate, authorize, and only then handle. */
@@ -72,30 +85,38 @@ export class Gateway {
     this.#parts = parts;
   }
 
-  card(tenant: string): Promise<AgentCard> | undefined {
-    return this.#parts.agents.get(tenant)?.card();
+  card(address: string): Promise<AgentCard> | undefined {
+    return this.#parts.agents.byAddress(address)?.card();
   }
 
   async cardKeys(): Promise<object[]> {
     return (await this.#parts.cardSigner?.publicKeys()) ?? [];
   }
 
-  async call<Decoded extends DecodedCall>(incoming: IncomingCall<Decoded>): Promise<Answer & { decoded: Decoded }> {
-    const startedAt = performance.now();
-    const parent = { traceparent: incoming.header('traceparent'), tracestate: incoming.header('tracestate') };
-    const span = TraceSpan.start('a2a request', parent, {}, SpanKind.SERVER);
-    const observed: Observed = { span, operation: incoming.operation };
-    let failure: A2aError | undefined;
-    try {
-      return await this.#admit(incoming, observed);
-    } catch (error) {
-      throw (failure = this.explain(error, span.traceId));
-    } finally {
-      const outcome = failure && (incoming.hangUp.aborted ? 'HUNG_UP' : failure.reason);
-      if (observed.operation) span.rename(`a2a ${observed.operation}`);
-      span.end(outcome);
-      this.#parts.metrics.request(observed.operation, outcome ?? 'OK', (performance.now() - startedAt) / 1000);
-    }
+  call<Decoded extends DecodedCall>(incoming: IncomingCall<Decoded>): Promise<Answer & { decoded: Decoded }> {
+    return this.#observe(incoming, incoming.operation, (observed) => this.#admit(incoming, observed));
+  }
+
+  /** The agents of the caller's tenant to which the caller may send a message, in order of name. */
+  listAgents(incoming: Incoming): Promise<ListedAgent[]> {
+    const { agents, authentication, gate, limits } = this.#parts;
+    return this.#observe(incoming, 'ListAgents', async ({ operation, span: { traceId } }) => {
+      const { caller } = await authentication.identify(incoming, { operation, traceId });
+      const closeRequest = limits.openRequest(caller);
+      try {
+        await agents.refresh();
+        const own = agents.addressed.filter(({ tenant }) => tenant === caller.tenant);
+        const allowed = await Promise.all(
+          own.map(({ tenant, name }) =>
+            gate.mayCreate({ caller, tenant, agent: name, operation: 'SendMessage', traceId }),
+          ),
+        );
+        const listed = own.filter((_agent, index) => allowed[index]).sort((a, b) => (a.name < b.name ? -1 : 1));
+        return await Promise.all(listed.map(listingOf));
+      } finally {
+        closeRequest();
+      }
+    });
   }
 
   /** What the caller is told about an error. The text of one that was not meant for them goes to the log alone. */
@@ -105,6 +126,29 @@ export class Gateway {
     const errorId = randomUUID();
     this.#parts.log.error({ err: error, errorId, traceId }, 'A request failed');
     return new A2aError('INTERNAL', `Internal error. Error id: ${errorId}`);
+  }
+
+  /** Traces and counts a request, and explains its failure. */
+  async #observe<T>(
+    incoming: Incoming,
+    operation: Observed['operation'],
+    serve: (observed: Observed) => Promise<T>,
+  ): Promise<T> {
+    const startedAt = performance.now();
+    const parent = { traceparent: incoming.header('traceparent'), tracestate: incoming.header('tracestate') };
+    const span = TraceSpan.start('a2a request', parent, {}, SpanKind.SERVER);
+    const observed: Observed = { span, operation, agent: undefined };
+    let failure: A2aError | undefined;
+    try {
+      return await serve(observed);
+    } catch (error) {
+      throw (failure = this.explain(error, span.traceId));
+    } finally {
+      const outcome = failure && (incoming.hangUp.aborted ? 'HUNG_UP' : failure.reason);
+      if (observed.operation) span.rename(`a2a ${observed.operation}`);
+      span.end(outcome);
+      this.#parts.metrics.request(observed, outcome ?? 'OK', (performance.now() - startedAt) / 1000);
+    }
   }
 
   async #admit<Decoded extends DecodedCall>(
@@ -125,7 +169,7 @@ export class Gateway {
       const request = validateRequest(operation, params);
       if (isStreaming(operation)) closeStream = limits.openStream(known.caller);
       const { reply, extensions } = await this.#dispatch(operation, request, known, incoming, {
-        span: observed.span,
+        observed,
         version,
       });
       return {
@@ -146,14 +190,17 @@ export class Gateway {
     request: Requests[Op],
     known: Authenticated,
     incoming: IncomingCall,
-    { span, version }: { span: TraceSpan; version: Version },
+    { observed, version }: { observed: Observed; version: Version },
   ): Promise<Answer> {
-    const { agents, gate, handler, settings } = this.#parts;
+    const { gate, handler, settings } = this.#parts;
     const { caller, expiresAt } = known;
-    const access = { caller, tenant: request.tenant ?? '', operation, traceId: span.traceId };
+    const { span } = observed;
+    const address = request.tenant ?? '';
+    const asking = { caller, operation, traceId: span.traceId };
+    const agent = this.#parts.agents.byAddress(address) ?? (await this.#findAgent(address, asking));
+    observed.agent = address;
+    const access = { ...asking, tenant: agent.tenant, agent: agent.name };
     gate.checkTenant(access);
-    const agent = agents.get(access.tenant);
-    if (!agent) throw invalidParams('tenant', 'names no agent that is served here');
     const grant = await gate.authorize(operation, request, access);
 
     const extensions = agent.negotiate(
@@ -178,12 +225,30 @@ export class Gateway {
     return { reply, extensions };
   }
 
+  /** For an address that this node does not know yet. Only the caller's own tenant is worth a query. */
+  async #findAgent(address: string, asking: Omit<Access, 'tenant' | 'agent'>): Promise<HostedAgent> {
+    const { agents, gate } = this.#parts;
+    const asTenant = { ...asking, tenant: address, agent: '' };
+    const named = namedAgentAt(address);
+    if (named?.tenant !== asking.caller.tenant) {
+      gate.checkTenant(asTenant);
+      throw invalidParams('tenant', 'names no agent that is served here');
+    }
+    const agent = await agents.find(agentKey(named));
+    if (!agent) throw gate.refuseAddress(asTenant);
+    return agent;
+  }
+
   async #recheck(credentials: Credentials, access: Access, task: TaskRef): Promise<void> {
     const { caller } = await this.#parts.authentication.identify(credentials, { ...fieldsOf(access), taskId: task.id });
     if (caller.id !== access.caller.id) throw unauthenticated('The credentials now name another caller', true);
     this.#parts.gate.checkTenant({ ...access, caller });
     await this.#parts.gate.confirmRead(task, { ...access, caller });
   }
+}
+
+async function listingOf(agent: HostedAgent): Promise<ListedAgent> {
+  return { name: agent.name, address: agent.address ?? '', card: await agent.card() };
 }
 
 function isStreaming(operation: TaskOperation): boolean {

@@ -47,6 +47,8 @@ export interface Authenticator {
 export interface TaskRef {
   readonly id: string;
   readonly tenant: string;
+  /** The name of the task's agent. It is empty for the tenant's default agent. */
+  readonly agent: string;
   /** Empty for an id that names no task: it is asked about too, so that a failing provider reveals nothing. */
   readonly owner: string;
   readonly contextId: string;
@@ -55,17 +57,22 @@ export interface TaskRef {
 export interface ContextRef {
   readonly id: string;
   readonly tenant: string;
-  /** The caller who first used it. */
+  /** The agent that the new task is for. The context itself belongs to no one agent. */
+  readonly agent: string;
+  /** The caller who first used it, with any of the tenant's agents. */
   readonly owner: string;
 }
 
-/** Whose tasks a caller may list, within their tenant. */
+/** Whose tasks a caller may list, of those of the agent that is asked. */
 export type ListScope = { readonly owners: readonly string[] } | { readonly allOwners: true };
 
-/** Only `true` allows. An error or a time-out refuses the request as retryable. */
+/**
+ * Only `true` allows. An error or a time-out refuses the request as retryable.
+ * `agent` is the name of an agent of the caller's tenant, and is empty for its default agent.
+ */
 export interface TaskAuthorizationProvider {
-  /** Asked before a new task, a webhook sent with it, and the extended card. */
-  checkCreate(caller: Caller, operation: TaskOperation): Awaitable<boolean>;
+  /** Asked before a new task, a webhook sent with it, the extended card, and listing an agent. */
+  checkCreate(caller: Caller, operation: TaskOperation, agent: string): Awaitable<boolean>;
   /** Asked for every operation on a task. A task that fails it does not exist for the caller. */
   checkRead(caller: Caller, task: TaskRef, operation: TaskOperation): Awaitable<boolean>;
   /** Asked after `checkRead`, for operations that change the task or its webhooks. */
@@ -73,5 +80,5 @@ export interface TaskAuthorizationProvider {
   /** Asked before a new task in another caller's context. Without this method, the answer is no. */
   checkContext?(caller: Caller, context: ContextRef, operation: TaskOperation): Awaitable<boolean>;
   /** False refuses the listing. */
-  listScope(caller: Caller, operation: TaskOperation): Awaitable<ListScope | false>;
+  listScope(caller: Caller, operation: TaskOperation, agent: string): Awaitable<ListScope | false>;
 }

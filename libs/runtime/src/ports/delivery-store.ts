@@ -19,7 +19,7 @@ export interface Delivery {
 
 export interface DeliveryClaimRequest {
   readonly lease: string;
-  readonly tenants: readonly string[];
+  readonly agentKeys: readonly string[];
   readonly limit: number;
   /** The claims that this node is working on. Any other under its lease was dropped, and is claimed again. */
   readonly held: readonly string[];

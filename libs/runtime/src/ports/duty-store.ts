@@ -11,7 +11,7 @@ export interface NodeReport extends MetricTotals {
 /** A node, and what it can take on. */
 export interface Claimant {
   readonly lease: string;
-  readonly tenants: readonly string[];
+  readonly agentKeys: readonly string[];
   /** The latest that it can read. */
   readonly journalFormat: number;
   /** A claim stops at the turn that takes its logs past this. */
@@ -21,7 +21,7 @@ export interface Claimant {
 export interface Claim {
   readonly taskId: string;
   readonly contextId: string;
-  readonly tenant: string;
+  readonly agentKey: string;
   readonly version: number;
   readonly duty: 'turn' | 'cleanup';
   readonly cleanupAttempts: number;
@@ -42,6 +42,7 @@ export interface SuspectClaim extends Claim {
 export interface Orphan {
   readonly taskId: string;
   readonly contextId: string;
+  readonly agentKey: string;
   readonly lostNode: string;
   readonly losses: number;
 }
@@ -64,6 +65,6 @@ export interface DutyStore {
   acquit(taskId: string, lease: string): Promise<void>;
   finishCleanup(taskId: string): Promise<void>;
   countQueued(atMost: number): Promise<number>;
-  /** Deletes a batch of old receipts and leases, and says whether more remain. */
+  /** Deletes a batch of old receipts, leases and published agents, and says whether more remain. */
   forgetExpired(): Promise<boolean>;
 }

@@ -1,4 +1,5 @@
 import type { Divergence, TaskEvent, TaskState } from '@a2a/protocol';
+import type { AgentId } from '../agent/agent-key.js';
 import type { WebhookAttempt } from './delivery-store.js';
 import type { NodeReport } from './duty-store.js';
 
@@ -29,6 +30,7 @@ export interface NodeSummary {
 export interface TaskSummary {
   readonly id: string;
   readonly tenant: string;
+  readonly agent: string;
   readonly caller: string;
   readonly contextId: string;
   readonly state: TaskState;
@@ -47,6 +49,7 @@ export interface TaskSummary {
 /** A filter that is absent matches everything. */
 export interface TaskSearch {
   readonly tenant?: string | undefined;
+  readonly agent?: string | undefined;
   readonly caller?: string | undefined;
   readonly contextId?: string | undefined;
   readonly state?: TaskState | undefined;
@@ -72,6 +75,7 @@ export interface WebhookSummary {
   readonly taskId: string;
   readonly configId: string;
   readonly tenant: string;
+  readonly agent: string;
   readonly caller: string;
   /** How many of the log's events the receiver has yet to get past. */
   readonly behind: number;
@@ -90,9 +94,9 @@ export interface InspectionStore {
   listParked(): Promise<ParkedGroup[]>;
   listNodes(): Promise<NodeSummary[]>;
   /** Those that have a task. */
-  listTenants(): Promise<string[]>;
-  /** Latest status update first. `allTenants` is what `listTenants` gave. */
-  searchTasks(search: TaskSearch, allTenants: readonly string[]): Promise<TaskSummary[]>;
+  listAgents(): Promise<AgentId[]>;
+  /** Latest status update first. `allAgents` is what `listAgents` gave. */
+  searchTasks(search: TaskSearch, allAgents: readonly AgentId[]): Promise<TaskSummary[]>;
   findTask(taskId: string): Promise<TaskSummary | undefined>;
   /** A page of bounded size. */
   readWrites(taskId: string, after: number): Promise<WrittenEvents[]>;

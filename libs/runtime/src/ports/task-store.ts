@@ -5,6 +5,8 @@ import type { NewPushConfig } from './push-config-store.js';
 export interface TaskHead {
   readonly id: string;
   readonly tenant: string;
+  /** The name of its agent. It is empty for the tenant's default agent. */
+  readonly agent: string;
   readonly owner: string;
   readonly contextId: string;
   readonly version: number;
@@ -43,7 +45,7 @@ export interface HeadChange {
 
 /** What must hold for a write to happen, and what commits with it. No write ever changes a terminal task. */
 export interface WriteTerms {
-  readonly create?: Pick<TaskHead, 'tenant' | 'owner' | 'contextId'>;
+  readonly create?: Pick<TaskHead, 'tenant' | 'agent' | 'owner' | 'contextId'>;
   /** Absent only for a cancel, which a streaming turn would otherwise starve. */
   readonly expectedVersion?: number;
   readonly expectedLease?: string;
@@ -98,7 +100,7 @@ export interface Tail {
 }
 
 export interface TaskQuery {
-  readonly tenant: string;
+  readonly agentKey: string;
   /** Absent: every owner. */
   readonly owners: readonly string[] | undefined;
   readonly contextId: string | undefined;

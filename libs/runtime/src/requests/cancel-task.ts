@@ -1,9 +1,9 @@
 import { A2aError, isTerminal, type Message, type Task } from '@a2a/protocol';
-import type { AgentExecutor } from '../agent/agent.js';
 import type { Scheduler } from '../cluster/scheduler.js';
 import type { GroupCommit } from '../log/group-commit.js';
 import { statusEntry } from '../log/log-entry.js';
 import type { TaskLoader } from '../log/task-loader.js';
+import type { AgentProfile } from '../ports/agent-store.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
 import { whileCallerWaits } from './call.js';
 
@@ -17,21 +17,20 @@ export interface CancelServices {
 /** Commits CANCELED here. The turn is aborted wherever it runs, once its node hears of that. */
 export async function cancelTask(
   head: TaskHead,
-  executor: AgentExecutor,
+  { cancelable, hasOnCancel }: AgentProfile,
   { store, loader, commits, scheduler }: CancelServices,
   message?: Message,
 ): Promise<Task> {
   if (!isTerminal(head.state)) {
-    if (executor.cancelable === false)
-      throw new A2aError('TASK_NOT_CANCELABLE', "This agent's tasks cannot be canceled");
-    const duty = { kind: executor.onCancel ? 'cleanup' : 'none' } as const;
+    if (!cancelable) throw new A2aError('TASK_NOT_CANCELABLE', "This agent's tasks cannot be canceled");
+    const duty = { kind: hasOnCancel ? 'cleanup' : 'none' } as const;
     const canceled = statusEntry({ taskId: head.id, contextId: head.contextId }, 'TASK_STATE_CANCELED', {
       duty,
       message,
     });
     // A frozen node may hold this task's lock for a while, and a batch must not wait behind that.
     await whileCallerWaits(commits.appendWith(head.id, { entries: [canceled] }, (write) => store.commitAside(write)));
-    if (executor.onCancel) scheduler.wake();
+    if (hasOnCancel) scheduler.wake();
   }
   const task = await loader.load(head.id, 'task');
   if (task.state === 'TASK_STATE_CANCELED') return task.view();

@@ -20,10 +20,11 @@ export async function listTasks(
   { store, loader }: { readonly store: Pick<TaskStore, 'list'>; readonly loader: TaskLoader },
   request: Requests['ListTasks'],
   scope: ListScope,
+  agentKey: string,
 ): Promise<TaskPage> {
   const { pageSize = DEFAULT_PAGE_SIZE, includeArtifacts = false, historyLength } = request;
   const { heads, total } = await store.list({
-    tenant: request.tenant ?? '',
+    agentKey,
     owners: 'owners' in scope ? scope.owners : undefined,
     contextId: request.contextId,
     state: request.status,

@@ -57,9 +57,7 @@ export class MessageIntake {
       throw invalidParams('message.contextId', 'is not the context of the task that the message continues');
     }
     const placed = task ? { ...message, contextId: task.contextId } : message;
-    const receipt = this.services.settings.deduplicate
-      ? receiptOf(call.agent.tenant, call.caller.id, placed)
-      : undefined;
+    const receipt = this.services.settings.deduplicate ? receiptOf(call.agent.key, call.caller.id, placed) : undefined;
     const send = { request, call, receipt };
     // A copy is normally found by the commit refusing it, which saves the usual case a query.
     try {
@@ -95,10 +93,10 @@ export class MessageIntake {
     const metadata = outputModesOf(send.request);
     const history = [Object.assign({}, message, ids)];
     const task: Task = { id: ids.taskId, contextId: ids.contextId, status, history, ...(metadata && { metadata }) };
-    const create = { tenant: agent.tenant, owner: caller.id, contextId: ids.contextId };
+    const create = { tenant: agent.tenant, agent: agent.name, owner: caller.id, contextId: ids.contextId };
     return this.subscribed({ id: ids.taskId, ...create }, send.call, (subscription) => {
       const entries = [entry({ task }, { state: status.state, statusAt: status.timestamp }), turnEntry(send, 1)];
-      const hidden = mayHide && this.services.scheduler.startsAtOnce;
+      const hidden = mayHide && this.services.scheduler.startsAtOnce(agent);
       return this.record(send, ids.taskId, { task: new FoldedTask('turn'), subscription, hidden }, { create, entries });
     });
   }

@@ -98,7 +98,7 @@ export class PushConfigs {
   /** Credentials are write-only. */
   private show(stored: SealedPushConfig, call: Call): PushConfig {
     const { url, token, authentication } = openPushConfig(this.cipherFor(call), stored);
-    const { tenant } = call.agent;
+    const tenant = call.agent.address;
     const scheme = authentication && { authentication: { scheme: authentication.scheme } };
     return { ...(tenant && { tenant }), id: stored.id, taskId: stored.taskId, url, ...(token && { token }), ...scheme };
   }

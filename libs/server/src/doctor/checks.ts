@@ -2,15 +2,15 @@ import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { kafkaRoundTrip } from '@a2a/kafka';
 import { messageOf } from '@a2a/protocol';
-import { HostedAgent } from '@a2a/runtime';
+import { agentOfKey, HostedAgent } from '@a2a/runtime';
 import type { A2aOptions } from '../a2a-options.js';
 import { advertisedAddresses } from '../addresses.js';
 import { hasAuthenticator, NO_AUTHENTICATOR } from '../authenticators.js';
+import { declaredAgents } from '../declared-agents.js';
 import { kafkaConnection } from '../secure-connections.js';
 import type { Settings } from '../settings/schema.js';
 import { unknownVariables, variableOf } from '../settings/settings.js';
 import { schemaAdmin } from '../storage.js';
-import { agentsByTenant } from '../tenants.js';
 
 const DAY_MS = 86_400_000;
 const RENEW_WITHIN_DAYS = 14;
@@ -106,9 +106,10 @@ function checkCards(settings: Settings, module: A2aOptions | undefined): Finding
   if (!module) return { result: 'skipped', detail: 'no agent was named' };
   const addresses = advertisedAddresses(settings, settings);
   const features = { push: settings.encryptionKeys.length > 0, securitySchemes: {}, addresses: () => addresses };
-  const names = Array.from(agentsByTenant(module), ([tenant, agent]) => {
+  const names = Array.from(declaredAgents(module), ([key, agent]) => {
     const executor = typeof agent === 'function' ? new agent() : agent;
-    return new HostedAgent(tenant, executor, features).declared.name;
+    const { name, address = '', profile } = new HostedAgent(agentOfKey(key), { executor }, features);
+    return name === '' ? profile.card.name : `${profile.card.name ?? ''} (/${address})`;
   });
   return ok(`${names.join(', ')} at ${addresses.url}`);
 }

@@ -17,10 +17,10 @@ export class CardController {
   @Get('.well-known/agent-card.json')
   async card(
     @Res({ passthrough: true }) reply: FastifyReply,
-    @Param('tenant') tenant = '',
+    @Param('tenant') address = '',
     @Headers('if-none-match') known = '',
   ): Promise<object | undefined> {
-    const card = await this.cardOf(tenant);
+    const card = await this.cardOf(address);
     // Weak, and of the signatures only their headers, because each node's signatures differ.
     const content = JSON.stringify({ ...card, signatures: card.signatures?.map((signature) => signature.protected) });
     const tag = `"${createHash('sha256').update(content).digest('base64url').slice(0, 22)}"`;
@@ -40,12 +40,12 @@ export class CardController {
   }
 
   @Get('openapi.json')
-  async openApi(@Param('tenant') tenant = ''): Promise<object> {
-    return openApiDocument(await this.cardOf(tenant));
+  async openApi(@Param('tenant') address = ''): Promise<object> {
+    return openApiDocument(await this.cardOf(address));
   }
 
-  private async cardOf(tenant: string): Promise<AgentCard> {
-    const card = await this.gateway.card(tenant);
+  private async cardOf(address: string): Promise<AgentCard> {
+    const card = await this.gateway.card(address);
     if (!card) throw new NotFoundException();
     return card;
   }

@@ -1,11 +1,10 @@
-import { TLSSocket } from 'node:tls';
 import type { FastifyReply } from 'fastify';
 import type { LogEvent } from '@a2a/protocol';
 import type { Gateway } from '@a2a/runtime';
 import { type Decoded, extensionsHeader } from '../decoded.js';
 import type { TransportLimits } from '../settings.js';
-import { hangUpOf } from './hang-up.js';
 import { type HttpBinding, sendError, sendJson } from './http-binding.js';
+import { incomingOf } from './incoming.js';
 import { readJson } from './json-body.js';
 import { sendEvents } from './server-sent-events.js';
 
@@ -22,7 +21,8 @@ export class HttpExchange {
   async serve(binding: HttpBinding, reply: FastifyReply): Promise<void> {
     const { request } = reply;
     const response = reply.hijack().raw;
-    const hangUp = hangUpOf(request.socket);
+    const incoming = incomingOf(request);
+    const { hangUp } = incoming;
     // A socket times out when nothing has moved on it. With nothing waiting to leave, it is only idle.
     response.setTimeout(this.limits.stallTimeoutMs, () => {
       if (response.writableLength > 0) response.destroy();
@@ -38,13 +38,8 @@ export class HttpExchange {
         extensions,
         decoded,
       } = await this.gateway.call({
-        hangUp,
+        ...incoming,
         operation: binding.operation,
-        header: (name) => request.headers[name]?.toString(),
-        certificate: () =>
-          request.socket instanceof TLSSocket && request.socket.authorized
-            ? request.socket.getPeerX509Certificate()
-            : undefined,
         decode,
       });
       if (extensions.length > 0) response.setHeader(extensionsHeader(decoded), extensions.join(', '));

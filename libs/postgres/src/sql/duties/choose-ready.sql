@@ -1,4 +1,4 @@
--- One short range of tasks_ready for each tenant, however long the queue.
+-- One short range of tasks_ready for each agent, however long the queue.
 SELECT t.*
 FROM unnest($2::text[]) AS served, LATERAL (
   SELECT id, bytes, duty_since AS rank

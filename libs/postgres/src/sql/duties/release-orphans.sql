@@ -52,6 +52,8 @@ released AS (
     FROM orphans
   ) o
   WHERE t.id = o.id
-  RETURNING t.id, t.context_id, greatest(t.strikes, t.losses) AS losses, o.lease, o.is_spent
+  RETURNING t.id, t.context_id, t.tenant, greatest(t.strikes, t.losses) AS losses, o.lease, o.is_spent
 )
-SELECT id AS "taskId", context_id AS "contextId", lease AS "lostNode", losses FROM released WHERE is_spent
+SELECT id AS "taskId", context_id AS "contextId", tenant AS "agentKey", lease AS "lostNode", losses
+FROM released
+WHERE is_spent

@@ -1,5 +1,5 @@
 -- The dead letters if $1, newest first, and otherwise the backlog, longest due first. It reads nothing that is sealed.
-SELECT c.task_id AS "taskId", c.id AS "configId", t.tenant, c.caller::json ->> 'id' AS caller,
+SELECT c.task_id AS "taskId", c.id AS "configId", t.tenant AS "agentKey", c.caller::json ->> 'id' AS caller,
   t.version - c.delivered AS behind, c.failures, CASE WHEN c.failures > 0 THEN c.last_error END AS "lastError",
   coalesce(c.dead_at, c.due_at) AS at, c.lease AS node
 FROM (

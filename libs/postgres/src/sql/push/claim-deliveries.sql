@@ -20,4 +20,4 @@ FROM due
 WHERE c.task_id = due.task_id AND c.id = due.id
 RETURNING c.claim, c.id AS "configId", c.caller::json, c.receiver, c.delivered, c.range_end AS "rangeEnd", c.failures,
   due.traceparent,
-  json_build_object('id', c.task_id, 'tenant', due.tenant, 'owner', due.owner, 'contextId', due.context_id) AS task
+  json_build_object('id', c.task_id, 'agentKey', due.tenant, 'owner', due.owner, 'contextId', due.context_id) AS task
