@@ -23,3 +23,11 @@ export async function storedRows(database) {
   );
   return counts;
 }
+
+/** Makes the time of every sleeping turn's timers come. */
+export function skipWaits(database) {
+  return database.query(`
+    WITH woken AS (UPDATE a2a.tasks SET wake_at = now() WHERE duty = 'sleep' AND wake_at IS NOT NULL RETURNING id)
+    UPDATE a2a.task_events SET lines = regexp_replace(lines, '"until":\\d+', '"until":1', 'g')
+    WHERE task_id IN (SELECT id FROM woken)`);
+}

@@ -4,6 +4,7 @@ import type {
   DeliveryStore,
   DutyStore,
   InspectionStore,
+  MemoryStore,
   PushNotificationConfigStore,
   RetentionStore,
   TaskStore,
@@ -17,6 +18,7 @@ import { PostgresAgentStore } from './postgres-agent-store.js';
 import { PostgresDeliveryStore } from './postgres-delivery-store.js';
 import { PostgresDutyStore } from './postgres-duty-store.js';
 import { PostgresInspectionStore } from './postgres-inspection-store.js';
+import { PostgresMemoryStore } from './postgres-memory-store.js';
 import { PostgresPushConfigStore } from './postgres-push-config-store.js';
 import { PostgresRetentionStore } from './postgres-retention-store.js';
 import { PostgresTaskStore } from './postgres-task-store.js';
@@ -46,6 +48,7 @@ export interface DatabaseOptions {
 export interface Database {
   readonly store: TaskStore;
   readonly agentStore: AgentStore;
+  readonly memoryStore: MemoryStore;
   readonly duties: DutyStore;
   readonly pushConfigStore: PushNotificationConfigStore;
   readonly deliveries: DeliveryStore;
@@ -89,6 +92,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
   return {
     store: new PostgresTaskStore(writer, readers, queries.getRepository(TaskEntity), nodeId),
     agentStore: new PostgresAgentStore(readers),
+    memoryStore: new PostgresMemoryStore(readers, nodeId),
     duties,
     pushConfigStore: new PostgresPushConfigStore(readers, queries.getRepository(PushConfigEntity)),
     deliveries: new PostgresDeliveryStore(background),

@@ -17,6 +17,8 @@ export class TaskEntity implements Keyed<TaskHead> {
   @Column('int') bytes!: number;
   @Column('int', { name: 'message_bytes' }) messageBytes!: number;
   @Column('text', { name: 'push_config_ids', array: true }) pushConfigIds!: string[];
+  @Column('uuid', { name: 'parent_id', nullable: true }) parentId!: string | null;
+  @Column('int', { name: 'called_at', nullable: true }) calledAt!: number | null;
 }
 
 @Entity({ schema: 'a2a', name: 'push_configs' })

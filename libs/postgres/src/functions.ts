@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { SQL } from './statements.js';
+import { DUTY_SQL, SQL } from './statements.js';
 import { COLUMN_TYPES, JSON_TEXT } from './write-columns.js';
 
 /**
@@ -11,6 +11,7 @@ export interface PlannedFunction {
   readonly name: string;
   readonly sql: string;
   readonly call: string;
+  readonly parameterCount: number;
 }
 
 interface Signature {
@@ -18,21 +19,27 @@ interface Signature {
   readonly returns: string;
   /** The one plan must suit any input and tables of any size, so it is kept from these ways of doing things. */
   readonly without: readonly string[];
+  /** Runs first. The statement sees all that has committed by the time that this is done. */
+  readonly before?: string;
 }
 
-function planned(label: string, statement: string, { parameters, returns, without }: Signature): PlannedFunction {
+function planned(
+  label: string,
+  statement: string,
+  { parameters, returns, without, before = '' }: Signature,
+): PlannedFunction {
   const settings = ['seqscan', 'bitmapscan', ...without].map((method) => `SET enable_${method} = off`);
   const definition = `(${parameters.join(', ')})
 RETURNS TABLE (${returns}) LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off ${settings.join(' ')}
 AS $function$
 #variable_conflict use_column
-BEGIN RETURN QUERY
+BEGIN ${before}RETURN QUERY
 ${statement.replaceAll('\r', '')};
 END $function$;`;
   const name = `${label}_${hash('sha256', definition).slice(0, 12)}`;
   const call = `SELECT * FROM a2a.${name}(${parameters.map((_type, index) => `$${index + 1}`).join(', ')})`;
-  return { name, sql: `CREATE FUNCTION a2a.${name} ${definition}`, call };
+  return { name, sql: `CREATE FUNCTION a2a.${name} ${definition}`, call, parameterCount: parameters.length };
 }
 
 /** $1 is the node. A comment that names a column stands for its array, and `columns` for the table of them all. */
@@ -59,5 +66,12 @@ export const FUNCTIONS = {
     parameters: ['uuid[]', 'int[]', 'int[]', 'bool', 'bool', 'int', 'int', 'int'],
     returns: '"taskId" uuid, first int, last int, lines text, notes text, artifacts text, bytes float8',
     without: ['sort'],
+  }),
+  claimWithinLimits: planned('claim_within_limits', DUTY_SQL.claimWithinLimits, {
+    parameters: ['text', 'text[]', 'int', 'int', 'int', 'int', 'int', 'int'],
+    returns:
+      '"taskId" uuid, "contextId" text, "agentKey" text, version int, duty text, "cleanupAttempts" int, "hasMore" bool, "parkedForMs" float8, "lastRunMs" float8, losses smallint',
+    without: [],
+    before: `PERFORM pg_advisory_xact_lock(hashtext('a2a limits'), hashtext($2[1])); `,
   }),
 } as const;

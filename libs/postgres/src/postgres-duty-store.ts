@@ -1,18 +1,23 @@
 import {
+  type AbandonedCalls,
   type Claim,
   type Claimant,
   type DutyStore,
   JOURNAL_FORMAT,
+  type Limits,
   type NodeReport,
   type Orphan,
+  type Outlook,
   renewalMs,
   type SuspectClaim,
 } from '@a2a/runtime';
 import type { ConnectionPool } from './connection-pool.js';
+import { FUNCTIONS } from './functions.js';
 import { StandIn, type StandInData } from './stand-in.js';
 import { DUTY_SQL, SQL } from './statements.js';
 
 const FORGET_BATCH = 1000;
+const NO_LIMIT = 2 ** 31 - 1;
 
 export class PostgresDutyStore implements DutyStore {
   private standIn: StandIn | undefined;
@@ -24,16 +29,18 @@ export class PostgresDutyStore implements DutyStore {
     private readonly terms: Pick<StandInData, 'url' | 'leaseMs' | 'maxBlockMs'>,
   ) {}
 
-  async renewLease(lease: string, report: NodeReport): Promise<void> {
+  async renewLease(lease: string, report: NodeReport): Promise<number> {
     const { leaseMs, maxBlockMs } = this.terms;
-    await this.reserved.query(DUTY_SQL.renewLease, [lease, leaseMs, report, JOURNAL_FORMAT]);
-    if (maxBlockMs === 0) return;
-    this.standIn ??= new StandIn({
-      ...this.terms,
-      lease,
-      renewalMs: renewalMs(leaseMs),
-      journalFormat: JOURNAL_FORMAT,
-    });
+    const values = [lease, leaseMs, report, JOURNAL_FORMAT];
+    const [{ time }] = (await this.reserved.query(DUTY_SQL.renewLease, values)) as [{ time: number }];
+    if (maxBlockMs > 0)
+      this.standIn ??= new StandIn({
+        ...this.terms,
+        lease,
+        renewalMs: renewalMs(leaseMs),
+        journalFormat: JOURNAL_FORMAT,
+      });
+    return time;
   }
 
   async endLease(lease: string): Promise<void> {
@@ -59,6 +66,31 @@ export class PostgresDutyStore implements DutyStore {
 
   claimReady(claimant: Claimant, limit: number): Promise<Claim[]> {
     return this.claim(DUTY_SQL.claimReady, claimant, limit);
+  }
+
+  claimWoken(claimant: Claimant, limit: number): Promise<Claim[]> {
+    return this.claim(DUTY_SQL.claimWoken, claimant, limit);
+  }
+
+  claimWithinLimits(claimant: Claimant, limit: number, limits: Limits): Promise<Claim[]> {
+    const { perContext = NO_LIMIT, perCaller = NO_LIMIT, total = NO_LIMIT } = limits;
+    return this.claim(FUNCTIONS.claimWithinLimits.call, claimant, limit, perContext, perCaller, total);
+  }
+
+  async passNotices(agentKeys: readonly string[]): Promise<Outlook> {
+    const [outlook] = (await this.shared.query(DUTY_SQL.passNotices, [agentKeys])) as [Outlook];
+    return outlook;
+  }
+
+  findAbandoned(agentKeys: readonly string[], limit: number): Promise<AbandonedCalls[]> {
+    return this.shared.query<AbandonedCalls>(DUTY_SQL.findAbandoned, [agentKeys, limit]);
+  }
+
+  async finishAbandoned(turns: readonly AbandonedCalls[]): Promise<void> {
+    await this.shared.query(DUTY_SQL.finishAbandoned, [
+      turns.map(({ taskId }) => taskId),
+      turns.map(({ endedAt }) => endedAt),
+    ]);
   }
 
   async claimSuspect(claimant: Claimant): Promise<SuspectClaim | undefined> {

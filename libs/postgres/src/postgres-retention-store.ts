@@ -36,6 +36,11 @@ export class PostgresRetentionStore implements RetentionStore {
     const [row] = await this.pool.query<{ count: number }>(RETENTION_SQL.deleteTasks, [ageMs, BATCH]);
     return row?.count ?? 0;
   }
+
+  async deleteMemories(ageMs: number): Promise<number> {
+    const [row] = await this.pool.query<{ count: number }>(RETENTION_SQL.deleteMemories, [ageMs, BATCH]);
+    return row?.count ?? 0;
+  }
 }
 
 function columnsOf(snapshots: readonly Snapshot[], linesOf: (snapshot: Snapshot) => string): unknown[] {

@@ -10,6 +10,7 @@ export const SQL = {
   reserveContext: readSql('sql/reserve-context'),
   commitWrites: readSql('sql/commit-writes'),
   findAdvanced: readSql('sql/find-advanced'),
+  findFailed: readSql('sql/find-failed'),
   findHeads: readSql('sql/find-heads'),
   findReceipt: readSql('sql/find-receipt'),
   findWrites: readSql('sql/find-writes'),
@@ -30,10 +31,15 @@ export const DUTY_SQL = {
   claimDue: claimOf('due'),
   claimReady: claimOf('ready'),
   claimSuspect: claimOf('suspect'),
+  claimWithinLimits: claimOf('within-limits'),
+  claimWoken: claimOf('woken'),
   countQueued: readSql('sql/duties/count-queued'),
   countSuspects: readSql('sql/duties/count-suspects'),
   endLease: readSql('sql/duties/end-lease'),
+  findAbandoned: readSql('sql/calls/find-abandoned'),
+  finishAbandoned: readSql('sql/calls/finish-abandoned'),
   finishCleanup: readSql('sql/duties/finish-cleanup'),
+  passNotices: readSql('sql/duties/pass-notices'),
   releaseOrphans: readSql('sql/duties/release-orphans'),
   renewLease: readSql('sql/duties/renew-lease'),
 } as const;
@@ -43,7 +49,14 @@ export const AGENT_SQL = {
   publishAgents: readSql('sql/agents/publish-agents'),
 } as const;
 
+export const MEMORY_SQL = {
+  openMemory: readSql('sql/memory/open-memory'),
+  readMemory: readSql('sql/memory/read-memory'),
+  writeMemory: readSql('sql/memory/write-memory'),
+} as const;
+
 export const RETENTION_SQL = {
+  deleteMemories: readSql('sql/retention/delete-memories'),
   findOldCheckpoints: readSql('sql/retention/find-old-checkpoints'),
   pruneBehind: readSql('sql/retention/prune-behind'),
   deleteTasks: readSql('sql/retention/delete-tasks'),

@@ -14,6 +14,11 @@ const COLUMNS: Readonly<Record<string, Column>> = {
   task_id: ['uuid', ({ taskId }): unknown => taskId],
   expected_version: ['int', ({ expectedVersion }): unknown => expectedVersion],
   expected_lease: ['text', ({ expectedLease }): unknown => expectedLease],
+  answers_as_of: ['int', ({ answersAsOf }): unknown => answersAsOf],
+  parent_write: ['uuid', ({ calledBy }): unknown => calledBy?.writeId],
+  parent_id: ['uuid', ({ calledBy }): unknown => calledBy?.taskId],
+  called_at: ['int', ({ calledBy }): unknown => calledBy?.version],
+  is_streamed: ['bool', ({ create }): unknown => create?.isStreamed],
   tenant: ['text', ({ create }): unknown => create && agentKey(create)],
   owner: ['text', ({ create }): unknown => create?.owner],
   context_id: ['text', ({ create }): unknown => create?.contextId],
@@ -29,6 +34,11 @@ const COLUMNS: Readonly<Record<string, Column>> = {
   duty: ['text', ({ change }): unknown => change.duty?.kind],
   lease: ['text', ({ change: { duty } }): unknown => (duty?.kind === 'turn' ? duty.lease : undefined)],
   wake_in: ['interval', ({ change: { duty } }): unknown => (duty?.kind === 'wait' ? `${duty.wakeInMs} ms` : undefined)],
+  wake_at: ['timestamptz', ({ change }): unknown => wakeTimeOf(change)],
+  waits_for: ['text', ({ change: { duty } }): unknown => (duty?.kind === 'sleep' ? duty.waitsFor.join() : undefined)],
+  asks: ['bool', ({ change }): unknown => change.asks],
+  more_calls: ['int', ({ change }): unknown => change.openCalls],
+  ends_turn: ['bool', ({ change }): unknown => endsTurn(change) || change.isNewTurn],
   journal_format: ['int', ({ change }): unknown => journalFormatOf(change)],
   strikes: ['int', ({ change }): unknown => strikesOf(change)],
   parked_on: ['text', ({ change }): unknown => parkedOnOf(change)],
@@ -63,6 +73,10 @@ export function toCommitted(rows: readonly WriteRow[]): CommittedWrites {
 
 function endsTurn({ duty }: HeadChange): boolean {
   return duty?.kind === 'none' || duty?.kind === 'cleanup';
+}
+
+function wakeTimeOf({ duty }: HeadChange): string | undefined {
+  return duty?.kind === 'sleep' && duty.wakeAt !== undefined ? new Date(duty.wakeAt).toISOString() : undefined;
 }
 
 function journalFormatOf(change: HeadChange): number | undefined {

@@ -5,12 +5,13 @@ export { AgentCardSchema, type SecuritySchemeJson as SecurityScheme } from './ge
 export { A2AService, StreamResponseSchema } from './generated/lf/a2a/v1/service_pb.js';
 export { ArtifactSchema, PartSchema } from './generated/lf/a2a/v1/task_pb.js';
 export * from './limits.js';
+export * from './links.js';
 export * from './log-event.js';
 export * from './model.js';
 export * from './operations.js';
 export * from './task-event.js';
 export * from './task-projection.js';
-export { checkNesting, checkParts, requireId, tooDeep } from './validate-content.js';
+export { checkId, checkNesting, checkParts, requireId, tooDeep } from './validate-content.js';
 export * from './validate-request.js';
 export * from './version.js';
 export { cardForBoth } from './legacy/card.js';

@@ -18,9 +18,15 @@ export interface EventBodies {
   /** A node is about to call the agent for the open turn. With no `journal`, the run is in the first journal format. */
   run: { attempt: number; node: string; resumable: boolean; at: string; journal?: number };
   /** The run has stopped, and the turn waits for a node. */
-  release: { reason: 'lost' | 'handover' | 'parked'; node: string; at: string; divergence?: Divergence };
+  release: Release;
   /** The interrupted state that comes next does not end the turn. */
   hold: Record<string, never>;
+  /** The interrupted state that comes next is a question, and the next message is this operation's outcome. */
+  question: { op: number };
+  /** Progress that came while a question was open. It joins the history, and leaves the status alone. */
+  remark: Message;
+  /** The note beside this event has the journal of the failed turn that this one goes on from. */
+  takeUp: { taskId: string };
   step: StepEvent;
   /** `ctx.changed` was true for this name. */
   changed: { name: string };
@@ -29,9 +35,25 @@ export interface EventBodies {
   retract: Retraction;
 }
 
+export type WaitKind = 'sleep' | 'ask' | 'call' | 'retry';
+
+export interface Release {
+  reason: 'lost' | 'handover' | 'parked' | 'waiting';
+  node: string;
+  at: string;
+  divergence?: Divergence;
+  waitsFor?: WaitKind[];
+}
+
+/** A step and a transaction have none. */
+export type OperationKind = 'sleep' | 'ask' | 'call' | 'memory';
+
+/** What happened to an operation of any kind. */
 export interface StepEvent {
   name: string;
-  phase: 'started' | 'finished' | 'failed';
+  kind?: OperationKind;
+  /** After "retrying", the step is started again. */
+  phase: 'started' | 'retrying' | 'finished' | 'failed';
   at: string;
   /** The operation's number in its turn. The first journal format has none, and knows a step by its name. */
   op?: number;
@@ -39,6 +61,10 @@ export interface StepEvent {
   scope?: number;
   /** Which use of the name in its scope this is, from the second on. */
   occurrence?: number;
+  /** When the wait that begins here is over at the latest, in milliseconds by the database's clock. */
+  until?: number;
+  /** The task that a call waits for. `isNew` says that it was created in the same commit. */
+  callee?: { taskId: string; agent: string; isNew?: true };
 }
 
 /** The agent's code no longer fits a turn's journal. With no `asked`, it ended where a step was expected. */

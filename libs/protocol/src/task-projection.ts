@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { HISTORY_BUDGET_BYTES } from './limits.js';
+import { CALLEES_LINK } from './links.js';
 import type { Artifact, ArtifactUpdate, Message, Part, StatusUpdate, Task } from './model.js';
-import type { TaskEvent } from './task-event.js';
+import type { StepEvent, TaskEvent } from './task-event.js';
 
 export interface TaskView {
   /** Absent: the newest messages that fit `historyBytes`. */
@@ -25,6 +26,8 @@ export class TaskProjection {
     if (event.artifactUpdate) this.updateArtifact(event.artifactUpdate);
     else if (event.statusUpdate) this.updateStatus(event.statusUpdate);
     else if (event.followUp) this.history.push(event.followUp);
+    else if (event.remark) this.history.push(event.remark);
+    else if (event.step) this.linkCallee(event.step);
     else if (event.task) this.reset(event.task);
   }
 
@@ -60,6 +63,14 @@ export class TaskProjection {
     this.core = core;
     this.history = [...history];
     this.artifacts = new Map(artifacts.map((artifact) => [artifact.artifactId, copyOf(artifact)]));
+  }
+
+  private linkCallee({ name, callee }: StepEvent): void {
+    if (!callee?.isNew) return;
+    const core = this.started();
+    const earlier = core.metadata?.[CALLEES_LINK];
+    const link = { name, taskId: callee.taskId, agent: callee.agent };
+    core.metadata = { ...core.metadata, [CALLEES_LINK]: Array.isArray(earlier) ? [...earlier, link] : [link] };
   }
 
   private updateStatus({ status, metadata }: StatusUpdate): void {

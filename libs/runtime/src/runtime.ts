@@ -3,6 +3,9 @@ import type { AgentExecutor } from './agent/agent.js';
 import { AgentDirectory } from './agent/agent-directory.js';
 import { agentKey, agentLabel, agentOfKey } from './agent/agent-key.js';
 import { HostedAgent, type PublicAddresses } from './agent/hosted-agent.js';
+import { abandonedCalls } from './calls/abandoned-calls.js';
+import { CallDesk } from './calls/call-desk.js';
+import { inlineAgentOf, InlineTargets } from './calls/inline-targets.js';
 import { housekeeper } from './cluster/housekeeper.js';
 import { Lease } from './cluster/lease.js';
 import { Scheduler } from './cluster/scheduler.js';
@@ -15,12 +18,14 @@ import { Subscriptions } from './live/subscription.js';
 import { GroupCommit } from './log/group-commit.js';
 import { agentMessage } from './log/log-entry.js';
 import { TaskLoader } from './log/task-loader.js';
+import { Memories } from './memory/memories.js';
 import type { AgentStore } from './ports/agent-store.js';
 import type { Authenticator, Caller, TaskAuthorizationProvider, TaskRef } from './ports/authorization.js';
 import type { CardSigner } from './ports/card-signer.js';
 import type { DutyStore, NodeReport } from './ports/duty-store.js';
 import type { EventBus } from './ports/event-bus.js';
 import type { Logger } from './ports/logger.js';
+import type { MemoryStore } from './ports/memory-store.js';
 import type { Metrics } from './ports/metrics.js';
 import type { PushNotificationConfigStore, SecretCipher, WebhookPolicy } from './ports/push-config-store.js';
 import type { RetentionStore } from './ports/retention-store.js';
@@ -30,8 +35,9 @@ import { cancelTask } from './requests/cancel-task.js';
 import { PushConfigs } from './requests/push-configs.js';
 import { RequestHandler } from './requests/request-handler.js';
 import type { RuntimeSettings } from './settings.js';
+import { Clock } from './timing/clock.js';
 import type { Repeater } from './timing/repeater.js';
-import { TurnHost } from './turns/turn-host.js';
+import { type HostServices, TurnHost } from './turns/turn-host.js';
 
 export interface RuntimeParts {
   readonly settings: RuntimeSettings;
@@ -41,6 +47,7 @@ export interface RuntimeParts {
   readonly authorization: TaskAuthorizationProvider | undefined;
   readonly store: TaskStore;
   readonly agentStore: AgentStore;
+  readonly memoryStore: MemoryStore;
   readonly duties: DutyStore;
   readonly retention: RetentionStore;
   readonly metrics: Metrics;
@@ -77,6 +84,7 @@ export class Runtime {
   private readonly scheduler: Scheduler;
   private readonly lease: Lease;
   private readonly housekeeper: Repeater;
+  private readonly cascade: Repeater;
 
   constructor(private readonly parts: RuntimeParts) {
     const { settings, store, duties, transactions, cipher, cardSigner, addresses, log, metrics } = parts;
@@ -91,44 +99,44 @@ export class Runtime {
       parts.executors,
       ([key, executor]) => new HostedAgent(agentOfKey(key), { executor }, features),
     );
-    const agents = (this.agents = new AgentDirectory(served, { store: parts.agentStore, features, log }));
     for (const { key } of served) metrics.serve(agentLabel(key));
-
-    const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, parts));
-    const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator), metrics));
-    const loader = (this.loader = new TaskLoader(store, log));
-    const host = (this.host = new TurnHost({
-      settings,
-      store,
-      loader,
-      commits,
-      replicator,
-      transactions,
-      duties,
-      log,
-    }));
-    const scheduler = (this.scheduler = new Scheduler({
-      settings,
-      agents,
-      host,
-      loader,
-      commits,
-      duties,
-      log,
-      metrics,
-    }));
-    const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
-    this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, () => this.report, log);
-    this.housekeeper = housekeeper({ settings, loader, duties, retention: parts.retention, log });
-
-    const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher, parts.webhookPolicy);
-    const handler = new RequestHandler({ settings, store, loader, commits, scheduler, subscriptions, pushConfigs });
+    const inline: InlineTargets = new InlineTargets(() => runServices);
+    for (const agent of served.filter(({ resumable }) => resumable)) {
+      const id = { tenant: agent.tenant, agent: inlineAgentOf(agent.name) };
+      served.push(new HostedAgent(id, { executor: inline.executorFor(agent) }, features));
+    }
+    const agents = (this.agents = new AgentDirectory(served, { store: parts.agentStore, features, log }));
     const gate = (this.gate = new AuthorizationGate(
       parts.authorization,
       store,
       settings.authorizationTimeoutMs,
       parts,
     ));
+
+    const clock = new Clock();
+    const replicator = (this.replicator = new Replicator(store, parts.bus, settings.pollMs, parts));
+    const commits = (this.commits = new GroupCommit(store, replicator.announce.bind(replicator), metrics));
+    const loader = (this.loader = new TaskLoader(store, log));
+    const memories = new Memories(parts.memoryStore, (caller, { tenant, name }, contextId) =>
+      gate.enterContext(contextId, { caller, tenant, agent: name, operation: 'SendMessage' }),
+    );
+    // A run makes calls, and a call starts runs.
+    const callees = (): CallDesk => desk;
+    const core = { settings, store, loader, commits, duties, clock, log };
+    const lend = inline.lend.bind(inline);
+    const runServices: HostServices = { ...core, replicator, transactions, memories, callees, lend };
+    const host = (this.host = new TurnHost(runServices));
+    const cascade = (this.cascade = abandonedCalls({ agentKeys: served.map(({ key }) => key), duties, callees, log }));
+    const onAbandonedCalls = cascade.wake.bind(cascade);
+    const scheduler = (this.scheduler = new Scheduler({ ...core, agents, host, metrics, onAbandonedCalls }));
+    const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
+    this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, clock, () => this.report, log);
+    this.housekeeper = housekeeper({ ...core, retention: parts.retention });
+
+    const pushConfigs = new PushConfigs(parts.pushConfigStore, cipher, parts.webhookPolicy);
+    const requestServices = { ...core, scheduler, subscriptions, pushConfigs };
+    const handler = new RequestHandler(requestServices);
+    const desk: CallDesk = new CallDesk({ ...requestServices, agents, gate });
     const limits = (this.limits = new CallerLimits(settings));
     this.gateway = new Gateway({ agents, authentication, gate, limits, handler, cardSigner, settings, log, metrics });
   }
@@ -182,6 +190,7 @@ export class Runtime {
   /** Apart from `start`, so that a node which then fails to listen has published and claimed nothing. */
   async takeWork(): Promise<void> {
     await this.agents.start();
+    this.cascade.start();
     this.scheduler.start();
   }
 
@@ -191,7 +200,7 @@ export class Runtime {
   }
 
   async stop(): Promise<void> {
-    await this.commits.stop();
+    await Promise.all([this.cascade.stop(), this.commits.stop()]);
     await Promise.all([this.lease.end(), this.housekeeper.stop(), this.replicator.stop(), this.agents.stop()]);
     await this.loader.stop();
   }

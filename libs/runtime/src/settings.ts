@@ -13,6 +13,7 @@ export interface RuntimeSettings {
   readonly deduplicate: boolean;
   readonly logRetentionMs: number;
   readonly taskRetentionMs?: number | undefined;
+  readonly memoryRetentionMs?: number | undefined;
   readonly recheckMs: number;
   readonly maxTaskBytes: number;
   readonly maxStreamMs: number;

@@ -4,4 +4,5 @@ export { type EffectiveSetting, effectiveSettings } from './doctor/effective-set
 export * from './public.js';
 export { withPushAdmin } from './push-admin.js';
 export { givenValue, readSettings } from './settings/settings.js';
+export { withTaskAdmin } from './task-admin.js';
 export { schemaAdmin } from './storage.js';

@@ -42,5 +42,13 @@ export const MIGRATIONS: readonly Migration[] = [
     },
   },
   { name: 'Agents1798934400000', sql: readSql('migrations/agents') },
+  { name: 'Waits1798934400001', sql: readSql('migrations/waits') },
+  {
+    name: 'WaitIndexes1798934400002',
+    indexes: {
+      tasks_asleep: `a2a.tasks (tenant, wake_at) WHERE duty = 'sleep'`,
+      tasks_by_parent: `a2a.tasks (parent_id) WHERE parent_id IS NOT NULL`,
+    },
+  },
   ...Object.values(FUNCTIONS),
 ];

@@ -6,14 +6,22 @@ WITH write AS (
   SELECT * FROM /* columns */
 ),
 locked AS (
-  SELECT id, version, finished, lease
+  SELECT id, version, finished, lease, state, asked_at, open_calls, parent_id, is_streamed
   FROM a2a.tasks
   WHERE id = ANY (/* task_id */)
   ORDER BY id
   FOR NO KEY UPDATE
 ),
 allowed AS (
-  SELECT w.*, coalesce(t.version, 0) + w.count AS version, octet_length(w.lines) AS bytes
+  SELECT w.*, coalesce(t.version, 0) + w.count AS version, octet_length(w.lines) AS bytes,
+    t.open_calls + coalesce(w.more_calls, 0) AS open_calls,
+    -- A caller is woken when its callee stops, leaves a question behind, or may have artifacts for it to show.
+    CASE
+      WHEN w.state NOT IN ('TASK_STATE_WORKING', 'TASK_STATE_SUBMITTED')
+        OR (w.state IS NOT NULL AND t.state NOT IN ('TASK_STATE_WORKING', 'TASK_STATE_SUBMITTED'))
+        OR (t.is_streamed AND w.lease IS NOT NULL)
+      THEN t.parent_id
+    END AS wakes
   FROM write w
   LEFT JOIN locked t ON t.id = w.task_id
   WHERE CASE
@@ -21,6 +29,7 @@ allowed AS (
     ELSE NOT t.finished
       AND (w.expected_version IS NULL OR w.expected_version = t.version)
       AND (w.expected_lease IS NULL OR w.expected_lease = t.lease)
+      AND (w.answers_as_of IS NULL OR t.asked_at <= w.answers_as_of)
   END
 ),
 receipted AS (
@@ -34,16 +43,20 @@ receipted AS (
   RETURNING task_id
 ),
 accepted AS (
-  SELECT * FROM allowed WHERE receipt IS NULL OR task_id IN (SELECT task_id FROM receipted)
+  -- A callee is created under its caller's lock, so a cancel of the caller either comes first or finds it.
+  SELECT *
+  FROM allowed
+  WHERE (receipt IS NULL OR task_id IN (SELECT task_id FROM receipted))
+    AND (parent_write IS NULL OR parent_write IN (SELECT id FROM allowed))
 ),
 created AS (
   INSERT INTO a2a.tasks (
     id, tenant, owner, context_id, version, state, status_at, hidden, duty, duty_since, lease,
-    bytes, message_bytes, push_config_ids, push_due, traceparent, leased_at, journal_format
+    bytes, message_bytes, push_config_ids, push_due, traceparent, leased_at, journal_format, parent_id, called_at, is_streamed
   )
   SELECT task_id, tenant, owner, context_id, version, state, status_at, coalesce(hidden, false), duty, now(), lease,
     size, bytes, array_remove(ARRAY[push_id], NULL), push_id IS NOT NULL, coalesce(traceparent, ''), now(),
-    coalesce(journal_format, 1)
+    coalesce(journal_format, 1), parent_id, called_at, is_streamed
   FROM accepted
   WHERE owner IS NOT NULL
   ON CONFLICT (id) DO NOTHING
@@ -59,7 +72,14 @@ updated AS (
     duty_since = CASE WHEN t.duty IS NULL THEN now() ELSE t.duty_since END,
     lease = CASE WHEN w.duty <> 'cleanup' THEN w.lease ELSE t.lease END,
     leased_at = CASE WHEN w.lease IS NULL THEN t.leased_at ELSE now() END,
-    wake_at = now() + w.wake_in,
+    wake_at = CASE
+      WHEN w.duty IS NOT NULL THEN coalesce(w.wake_at, now() + w.wake_in)
+      WHEN w.answers_as_of IS NOT NULL AND t.duty = 'sleep' THEN least(t.wake_at, now())
+      ELSE t.wake_at
+    END,
+    waits_for = CASE WHEN w.duty IS NULL THEN t.waits_for ELSE w.waits_for END,
+    asked_at = CASE WHEN w.state IS NULL THEN t.asked_at WHEN w.asks THEN w.version END,
+    open_calls = CASE WHEN w.ends_turn THEN 0 ELSE w.open_calls END,
     journal_format = coalesce(w.journal_format, t.journal_format),
     losses = CASE WHEN w.strikes = 0 THEN 0 ELSE t.losses END,
     strikes = coalesce(w.strikes, t.strikes),
@@ -81,6 +101,12 @@ logged AS (
   INSERT INTO a2a.task_events (task_id, first, last, write_id, artifacts_only, lines, notes, written_by, written_at)
   SELECT task_id, version - count + 1, version, id, artifacts_only, lines, notes, $1::text, statement_timestamp()
   FROM written
+),
+noticed AS (
+  INSERT INTO a2a.notices (task_id, ended_at)
+  SELECT wakes, NULL FROM written WHERE wakes IS NOT NULL
+  UNION ALL
+  SELECT task_id, version FROM written WHERE ends_turn AND open_calls > 0
 ),
 -- A context that the caller named was reserved before, so this never waits for another node.
 -- A task's tenant column holds its agent's key, while a context has one owner across the agents of the tenant itself.

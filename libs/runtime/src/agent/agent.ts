@@ -20,6 +20,77 @@ export interface ArtifactOptions {
 export interface StepInfo {
   /** The same on every run of this step. Pass it to the services that the step calls. */
   readonly idempotencyKey: string;
+  /** Fires when this attempt has timed out, or the run is over. */
+  readonly signal: AbortSignal;
+  /** 1, plus the number of attempts that have failed. */
+  readonly attempt: number;
+}
+
+/** Milliseconds, or a text such as "90s", "1h" or "3d". */
+export type Duration = number | string;
+
+export interface RetryOptions {
+  /** How many in all, 3 by default. */
+  readonly attempts?: number;
+  /** Before the second attempt, 1 s by default. It doubles up to `maxDelay`. */
+  readonly delay?: Duration;
+  readonly maxDelay?: Duration;
+  /** Whether the error is worth another attempt. By default every one is. */
+  readonly when?: (error: Error & Record<string, unknown>) => boolean;
+}
+
+export interface StepOptions {
+  readonly retry?: RetryOptions;
+  /** For each attempt. */
+  readonly timeout?: Duration;
+}
+
+export interface Answer {
+  readonly text: string;
+  readonly message: Message;
+  readonly caller: Caller;
+}
+
+export interface Ask {
+  (name: string, content: Content, options?: { readonly timeout?: undefined }): Promise<Answer>;
+  (name: string, content: Content, options: { readonly timeout?: Duration }): Promise<Answer | undefined>;
+}
+
+/** What a callee needs from its caller. */
+export interface Question {
+  readonly text: string;
+  readonly message: Message | undefined;
+  readonly task: Task;
+}
+
+export interface CallOptions {
+  readonly timeout?: Duration;
+  /** By default, that of the calling task. */
+  readonly contextId?: string;
+  /** The callee's artifacts also show in the calling task. */
+  readonly stream?: boolean;
+  /** Gives the answer, or `undefined` to pass the question on to this task's own client. */
+  readonly onQuestion?: (question: Question) => Awaitable<Content | Answer | undefined>;
+}
+
+export type CallResult =
+  | { readonly text: string; readonly task: Task; readonly message?: undefined }
+  | { readonly text: string; readonly message: Message; readonly task?: undefined };
+
+/** JSON values by key, for one agent and one context. */
+export interface Memory {
+  readonly get: <T = unknown>(key: string) => Promise<T | undefined>;
+  readonly set: (key: string, value: unknown) => Promise<void>;
+  /** Atomic across the cluster. `change` may be called more than once. */
+  readonly update: <T>(key: string, change: (value: T | undefined) => T) => Promise<Stored<T>>;
+  readonly delete: (key: string) => Promise<void>;
+}
+
+/** How many of an agent's turns run at once in the whole cluster. */
+export interface Limits {
+  readonly perContext?: number;
+  readonly perCaller?: number;
+  readonly total?: number;
 }
 
 type Json = string | number | boolean | null | undefined | readonly Json[] | { readonly [key: string]: Json };
@@ -65,8 +136,18 @@ export interface TurnContext extends CancelContext {
   readonly fail: (content?: Content) => Promise<void>;
   readonly reject: (content?: Content) => Promise<void>;
   readonly reply: (content: Content) => Promise<void>;
-  readonly step: <T>(name: string, work: (step: StepInfo) => Awaitable<T>) => Promise<Stored<T>>;
+  readonly step: <T>(name: string, work: (step: StepInfo) => Awaitable<T>, options?: StepOptions) => Promise<Stored<T>>;
   readonly transaction: <T>(name: string, work: (manager: EntityManager) => Awaitable<T>) => Promise<Stored<T>>;
+  readonly sleep: (name: string, until: Duration | Date) => Promise<void>;
+  readonly ask: Ask;
+  /** `target` is a name in `agents`, or a `remoteAgent`. */
+  readonly call: (
+    name: string,
+    target: string | AgentExecutor,
+    content: Content,
+    options?: CallOptions,
+  ) => Promise<CallResult>;
+  readonly memory: Memory;
   /** False in a turn whose earlier run had passed this point without it. It guards a deliberate change of steps. */
   readonly changed: (name: string) => boolean;
 }
@@ -81,6 +162,7 @@ export interface AgentExecutor {
   readonly resumable?: boolean;
   /** True by default. */
   readonly cancelable?: boolean;
+  readonly limits?: Limits;
   /** Returning completes the task; throwing fails it. */
   execute(ctx: TurnContext): Awaitable<unknown>;
   /** Runs at least once after a cancel. */

@@ -10,8 +10,9 @@ import {
 } from '@a2a/protocol';
 import type { AgentProfile } from '../ports/agent-store.js';
 import type { CardSigner } from '../ports/card-signer.js';
-import type { AgentExecutor } from './agent.js';
+import type { AgentExecutor, Limits } from './agent.js';
 import { addressOf, type AgentId, agentKey } from './agent-key.js';
+import { readLimits } from './read-limits.js';
 import { readProfile } from './read-profile.js';
 
 export interface PublicAddresses {
@@ -44,6 +45,8 @@ export class HostedAgent {
   /** An internal agent has none. */
   readonly address: string | undefined;
   readonly profile: AgentProfile;
+  /** Known only where it is served, and undefined if it has none. */
+  readonly limits: Limits | undefined;
   private readonly extensions: readonly { uri?: string; required?: boolean }[];
   private readonly published = new Map<AgentCard, Promise<AgentCard>>();
 
@@ -57,6 +60,7 @@ export class HostedAgent {
     this.key = agentKey(id);
     this.address = addressOf(id);
     this.profile = 'profile' in source ? source.profile : readProfile(id, source.executor, features.push);
+    this.limits = 'executor' in source ? readLimits(id, source.executor.limits) : undefined;
     this.extensions = extensionsOf(this.profile.extendedCard ?? this.profile.card);
   }
 

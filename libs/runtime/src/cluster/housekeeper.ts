@@ -11,16 +11,16 @@ const BUSY_MS = 20;
 const BATCH_BYTES = 4 * 1024 * 1024;
 
 export interface HousekeeperServices {
-  readonly settings: Pick<RuntimeSettings, 'nodeId' | 'logRetentionMs' | 'taskRetentionMs'>;
+  readonly settings: Pick<RuntimeSettings, 'nodeId' | 'logRetentionMs' | 'taskRetentionMs' | 'memoryRetentionMs'>;
   readonly loader: TaskLoader;
   readonly duties: Pick<DutyStore, 'forgetExpired'>;
   readonly retention: RetentionStore;
   readonly log: Logger;
 }
 
-/** Forgets old receipts, prunes old logs and deletes old tasks, a small batch at a time. */
+/** Forgets old receipts, prunes old logs and deletes old tasks and memories, a small batch at a time. */
 export function housekeeper({ settings, loader, duties, retention, log }: HousekeeperServices): Repeater {
-  const { nodeId, logRetentionMs, taskRetentionMs } = settings;
+  const { nodeId, logRetentionMs, taskRetentionMs, memoryRetentionMs } = settings;
   const prune = async (found: readonly Prunable[], save: (snapshots: Snapshot[]) => Promise<void>): Promise<number> => {
     if (found.length > 0) await save(await snapshotsOf(found, loader));
     return found.length;
@@ -32,12 +32,13 @@ export function housekeeper({ settings, loader, duties, retention, log }: Housek
     const done = [
       await duties.forgetExpired(),
       await retention.deleteFinished(taskRetentionMs),
+      memoryRetentionMs && (await retention.deleteMemories(memoryRetentionMs)),
       await prune(await retention.findUnpruned(logRetentionMs), retention.prune.bind(retention)),
       await prune(await retention.findOldCheckpoints(logRetentionMs), retention.pruneBehind.bind(retention)),
     ];
     isBusy = done.some(Boolean);
   };
-  const idleMs = Math.min(IDLE_MS, logRetentionMs, taskRetentionMs ?? Infinity);
+  const idleMs = Math.min(IDLE_MS, logRetentionMs, taskRetentionMs ?? Infinity, memoryRetentionMs ?? Infinity);
   return new Repeater(keepHouse, () => (isBusy ? BUSY_MS : idleMs), log);
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from '@a2a/protocol';
 import type { DutyStore, NodeReport } from '../ports/duty-store.js';
 import type { Logger } from '../ports/logger.js';
+import type { Clock } from '../timing/clock.js';
 import { Repeater } from '../timing/repeater.js';
 
 export function renewalMs(leaseMs: number): number {
@@ -16,6 +17,7 @@ export class Lease {
     private readonly id: string,
     leaseMs: number,
     private readonly duties: DutyStore,
+    private readonly clock: Clock,
     private readonly report: () => NodeReport,
     private readonly log: Logger,
   ) {
@@ -27,7 +29,7 @@ export class Lease {
   }
 
   async take(): Promise<void> {
-    await this.duties.renewLease(this.id, this.report());
+    await this.clock.check(() => this.duties.renewLease(this.id, this.report()));
     this.isCurrent = true;
     this.renewer.start();
   }
@@ -40,7 +42,7 @@ export class Lease {
 
   private async renew(): Promise<void> {
     try {
-      await this.duties.renewLease(this.id, this.report());
+      await this.clock.check(() => this.duties.renewLease(this.id, this.report()));
       if (!this.isCurrent) this.log.info({}, 'PostgreSQL is reachable again');
       this.isCurrent = true;
     } catch (error) {

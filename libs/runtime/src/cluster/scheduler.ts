@@ -5,10 +5,14 @@ import { JOURNAL_FORMAT } from '../log/note.js';
 import type { Claim, Claimant } from '../ports/duty-store.js';
 import { StoreUnavailable } from '../ports/task-store.js';
 import type { RuntimeSettings } from '../settings.js';
+import type { Clock } from '../timing/clock.js';
 import { Repeater } from '../timing/repeater.js';
+import type { RunEnd } from '../turns/run.js';
 import type { TurnStart } from '../turns/turn-host.js';
+import { Agenda } from './agenda.js';
 import { renewalMs } from './lease.js';
-import { Takeover, type TakeoverServices } from './takeover.js';
+import { QueueAdmission } from './queue-admission.js';
+import { type TakenClaim, Takeover, type TakeoverServices } from './takeover.js';
 import { type Trial, Trials } from './trials.js';
 
 const CLAIM_BATCH = 100;
@@ -19,6 +23,9 @@ const TRIAL_MARGIN_RENEWALS = 3;
 export interface SchedulerServices extends TakeoverServices {
   readonly agents: Pick<AgentDirectory, 'served' | 'byKey'>;
   readonly settings: Pick<RuntimeSettings, 'nodeId' | 'leaseMs' | 'maxAttempts' | 'maxQueuedTurns'>;
+  readonly clock: Clock;
+  /** Some turn has ended with calls open. */
+  readonly onAbandonedCalls: () => void;
 }
 
 /** Decides which turns run here: new ones while there is room, queued ones, those that are due, and those of lost nodes. */
@@ -27,34 +34,38 @@ export class Scheduler {
   private readonly takeover: Takeover;
   private readonly trials: Trials;
   private readonly claimant: Claimant;
+  /** The same, for the agents that have no limits. */
+  private readonly freeClaimant: Claimant;
+  private readonly agenda: Agenda;
+  private readonly queue: QueueAdmission;
   private readonly sweepMs: number;
-  /** Between sweeps, a wake-up looks only at the queue. */
   private nextSweepAt = 0;
-  /** While turns are known to wait, new ones queue behind them. */
+  /** While turns are known to wait for room, new ones queue behind them. */
   private hasBacklog = false;
-  private beingQueued = 0;
 
   constructor(private readonly services: SchedulerServices) {
-    const { settings, agents, duties, host, log } = services;
+    const { settings, agents, duties, commits, host, clock, log } = services;
     const { nodeId, leaseMs } = settings;
-    this.sweepMs = Math.min(leaseMs / 10, 500);
-    this.claimant = {
-      lease: nodeId,
-      agentKeys: agents.served.map(({ key }) => key),
-      journalFormat: JOURNAL_FORMAT,
-      maxBytes: CLAIM_BYTES,
+    const claimantOf = (served: readonly HostedAgent[]): Claimant => {
+      const agentKeys = served.map(({ key }) => key);
+      return { lease: nodeId, agentKeys, journalFormat: JOURNAL_FORMAT, maxBytes: CLAIM_BYTES };
     };
-    this.sweeper = new Repeater(this.claim.bind(this), () => this.nextSweepAt - performance.now() + 1, log);
+    this.sweepMs = Math.min(leaseMs / 10, 500);
+    this.claimant = claimantOf(agents.served);
+    this.freeClaimant = claimantOf(agents.served.filter(({ limits }) => !limits));
+    this.agenda = new Agenda(agents.served);
+    this.queue = new QueueAdmission(duties, commits, settings.maxQueuedTurns);
+    const pauseMs = (): number =>
+      Math.min(this.nextSweepAt - performance.now(), this.agenda.nextWakeAt - clock.now) + 1;
+    this.sweeper = new Repeater(this.claim.bind(this), pauseMs, log);
     this.takeover = new Takeover(services);
     const acquit = (taskId: string): void => void this.guarded(taskId, duties.acquit(taskId, nodeId));
     this.trials = new Trials(TRIAL_MARGIN_RENEWALS * renewalMs(leaseMs), acquit, this.wake.bind(this));
-    host.onRoom = (): void => {
-      if (this.hasBacklog) this.sweeper.wake();
-    };
+    host.onRoom = this.freed.bind(this);
   }
 
   startsAtOnce(agent: HostedAgent): boolean {
-    return agent.isServedHere && this.services.host.room > 0 && !this.hasBacklog;
+    return agent.isServedHere && !agent.limits && this.services.host.room > 0 && !this.hasBacklog;
   }
 
   start(): void {
@@ -66,44 +77,66 @@ export class Scheduler {
     this.sweeper.wake();
   }
 
+  /** A commit of this node's may have woken a turn, or left callees to cancel. */
+  lookForNews(): void {
+    this.agenda.hasNews = true;
+    this.sweeper.wake();
+  }
+
   stop(): Promise<void> {
     return this.sweeper.stop();
   }
 
   /** Records a new turn, and starts it here or leaves it in PostgreSQL for any node with room. False if its terms failed. */
   admit(turn: TurnStart): Promise<boolean> {
-    if (this.services.host.isDraining) throw unavailable('This node is shutting down');
+    if (this.services.host.isDraining && !turn.isCall) throw unavailable('This node is shutting down');
     return this.startsAtOnce(turn.run.agent) ? this.services.host.start(turn) : this.enqueue(turn);
   }
 
-  private async enqueue({ taskId, task, draft, run }: TurnStart): Promise<boolean> {
-    const { duties, commits, host, settings } = this.services;
-    const { maxQueuedTurns } = settings;
-    const ahead = this.beingQueued++;
-    try {
-      if (ahead + (await duties.countQueued(maxQueuedTurns)) >= maxQueuedTurns) {
-        throw unavailable(`The queue is full (A2A_MAX_QUEUED_TURNS is ${maxQueuedTurns})`);
-      }
-      const appended = await commits.append(taskId, draft);
-      if (appended) task.applyWritten(appended, draft.entries);
-      if (run.agent.isServedHere) {
-        this.hasBacklog = true;
-        if (host.room > 0) this.sweeper.wake();
-      }
-      return appended !== undefined;
-    } finally {
-      this.beingQueued--;
+  private async enqueue(turn: TurnStart): Promise<boolean> {
+    const { agent } = turn.run;
+    const isQueued = await this.queue.enqueue(turn);
+    if (agent.isServedHere) {
+      this.agenda.noteQueued(agent);
+      this.hasBacklog ||= !agent.limits;
+      if (this.services.host.room > 0) this.sweeper.wake();
     }
+    return isQueued;
+  }
+
+  private freed(agent: HostedAgent, end: RunEnd | undefined): void {
+    const { agenda } = this;
+    if (agent.limits) agenda.noteQueued(agent);
+    // A caller that is running here hears of its callee without the database.
+    agenda.hasNews ||=
+      end?.hasCalled === true || (end?.parentId !== undefined && !this.services.host.isBusyWith(end.parentId));
+    if (agenda.noteWakeTime(end?.wakeAt) || agenda.hasNews || agenda.hasTurns) this.sweeper.wake();
   }
 
   private async claim(): Promise<void> {
-    if (performance.now() >= this.nextSweepAt) {
+    const { agenda } = this;
+    const { host, clock } = this.services;
+    const isSweep = performance.now() >= this.nextSweepAt;
+    const isOutlookOld = isSweep || agenda.hasNews || clock.now >= agenda.nextWakeAt;
+    // Reset before anything can fail, or an outage would have this run without a pause.
+    if (isOutlookOld) Object.assign(agenda, { hasNews: false, nextWakeAt: Infinity });
+    if (isSweep) {
       this.nextSweepAt = performance.now() + this.sweepMs;
       await this.claimOrphans();
       await this.claimDue();
       await this.claimSuspect();
     }
-    await this.claimReady();
+    if (isOutlookOld) await this.readOutlook();
+    if (agenda.hasWoken) await this.claimWoken();
+    for (const agent of [...agenda.limited]) await this.claimWithinLimits(agent);
+    if (agenda.hasReady) await this.claimReady();
+    if (agenda.hasTurns && host.room > 0) this.sweeper.wake();
+  }
+
+  private async readOutlook(): Promise<void> {
+    const outlook = await this.services.duties.passNotices(this.claimant.agentKeys);
+    this.agenda.noteOutlook(outlook);
+    if (outlook.hasAbandonedCalls) this.services.onAbandonedCalls();
   }
 
   private async claimOrphans(): Promise<void> {
@@ -116,7 +149,10 @@ export class Scheduler {
   /** Whatever the room, because a lost turn that cannot run again must fail now. The others are queued. */
   private async claimDue(): Promise<void> {
     const claims = await this.services.duties.claimDue(this.claimant, CLAIM_BATCH);
-    await this.take(claims);
+    // A parked turn has given up its place within its agent's limits.
+    const mustQueue = ({ agentKey, parkedForMs }: Claim): boolean =>
+      parkedForMs !== null && this.services.agents.byKey(agentKey)?.limits !== undefined;
+    await this.take(claims.map((claim) => ({ ...claim, mustQueue: mustQueue(claim) })));
     if (claims[0]?.hasMore) this.wake();
   }
 
@@ -126,17 +162,40 @@ export class Scheduler {
     if (suspect) await this.take([suspect], this.trials.begin(suspect));
   }
 
-  private async claimReady(): Promise<void> {
-    const { duties, host } = this.services;
-    const room = Math.min(host.room, CLAIM_BATCH);
-    if (room <= 0) return;
-    const claims = await duties.claimReady(this.claimant, room);
-    this.hasBacklog = claims[0]?.hasMore ?? false;
+  private async claimWoken(): Promise<void> {
+    const { room } = this;
+    if (room === 0) return;
+    this.agenda.hasWoken = false;
+    const claims = await this.services.duties.claimWoken(this.freeClaimant, room);
+    if (claims[0]?.hasMore) this.agenda.hasWoken = true;
     await this.take(claims);
-    if (this.hasBacklog && host.room > 0) this.sweeper.wake();
   }
 
-  private async take(claims: readonly Claim[], trial?: Trial): Promise<void> {
+  private async claimWithinLimits(agent: HostedAgent): Promise<void> {
+    const { room } = this;
+    if (room === 0) return;
+    this.agenda.limited.delete(agent);
+    const claimant = { ...this.claimant, agentKeys: [agent.key] };
+    const claims = await this.services.duties.claimWithinLimits(claimant, room, agent.limits ?? {});
+    if (claims[0]?.hasMore) this.agenda.noteQueued(agent);
+    await this.take(claims);
+  }
+
+  private async claimReady(): Promise<void> {
+    const { room } = this;
+    if (room === 0) return;
+    this.agenda.hasReady = false;
+    const claims = await this.services.duties.claimReady(this.freeClaimant, room);
+    this.hasBacklog = claims[0]?.hasMore ?? false;
+    if (this.hasBacklog) this.agenda.hasReady = true;
+    await this.take(claims);
+  }
+
+  private get room(): number {
+    return Math.max(0, Math.min(this.services.host.room, CLAIM_BATCH));
+  }
+
+  private async take(claims: readonly TakenClaim[], trial?: Trial): Promise<void> {
     const { agents, host } = this.services;
     await Promise.all(
       claims.map(async (claim) => {

@@ -19,12 +19,14 @@ export interface TakeoverServices extends Telemetry {
   readonly duties: DutyStore;
 }
 
+export type TakenClaim = Claim & { readonly mustQueue?: boolean };
+
 /** Does what is owed to a task that this node has claimed. */
 export class Takeover {
   constructor(private readonly services: TakeoverServices) {}
 
   /** Runs the turn, queues it or fails it. A suspect's `trial` is told how that goes. */
-  async turn(claim: Claim, agent: HostedAgent, trial?: Trial): Promise<void> {
+  async turn(claim: TakenClaim, agent: HostedAgent, trial?: Trial): Promise<void> {
     const { loader, commits, host, settings } = this.services;
     const { taskId, contextId, version, parkedForMs } = claim;
     let isRunning = false;
@@ -41,7 +43,7 @@ export class Takeover {
           ...terms,
           entries: [...released, failureEntry({ taskId, contextId }, NOT_RESUMABLE)],
         });
-      } else if (host.room > 0) {
+      } else if (host.room > 0 && !claim.mustQueue) {
         const run = { agent, hidden: false, parkedForMs: parkedForMs ?? undefined, onAdvance: trial?.advanced };
         const draft = { ...terms, entries: released };
         isRunning = await host.start({

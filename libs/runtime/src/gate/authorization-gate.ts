@@ -104,7 +104,7 @@ export class AuthorizationGate {
   }
 
   /** Agents key their memory by context, so a context is its first user's. */
-  private async enterContext(id: string, access: Access): Promise<void> {
+  async enterContext(id: string, access: Access): Promise<void> {
     const { caller, tenant, agent, operation } = access;
     const owner = await this.store.reserveContext(tenant, id, caller.id);
     if (owner === caller.id) return;

@@ -1,16 +1,19 @@
+import type { OperationKind } from '@a2a/protocol';
 import { type Outcome, TURN_SCOPE } from '../log/note.js';
 import type { OperationTable, RecordedOperation } from '../log/operation-table.js';
 
-/** One thing that the agent has asked for. Its scope, name and occurrence say which it is in every run. */
+/** One thing that the agent has asked for. Its scope, kind, name and occurrence say which it is in every run. */
 export interface Operation {
   readonly number: number;
   readonly scope: number;
   readonly name: string;
+  readonly kind: OperationKind | undefined;
   readonly occurrence: number;
   /** What its idempotency key and its default artifact ids are made from. */
   readonly path: readonly (string | number)[];
   /** What the earlier runs made of it. */
   readonly past: 'none' | 'begun' | 'finished';
+  readonly recorded: RecordedOperation | undefined;
 }
 
 export interface Delivery {
@@ -73,6 +76,8 @@ export class JournalScope {
   private readonly unasked = new Map<string, RecordedOperation>();
   /** The keys of `unasked`, last begun first. */
   private readonly byStart: string[];
+  private readonly unaskedWaits = new Set<RecordedOperation>();
+  private readonly optional = new Map<string, RecordedOperation>();
   private readonly asked = new Map<number, Operation>();
   private readonly uses = new Map<string, number>();
   /** The outcomes of earlier runs that are yet to be delivered, last first. */
@@ -82,13 +87,13 @@ export class JournalScope {
 
   constructor(
     private readonly step: Operation | undefined,
-    recorded: readonly RecordedOperation[],
+    all: readonly RecordedOperation[],
     private readonly turn: TurnWide,
   ) {
-    for (const operation of recorded) this.unasked.set(keyOf(operation.name, operation.occurrence), operation);
-    this.byStart = recorded
-      .toSorted((a, b) => b.begunAt - a.begunAt)
-      .map(({ name, occurrence }) => keyOf(name, occurrence));
+    for (const operation of all) (operation.isOptional ? this.optional : this.unasked).set(keyOf(operation), operation);
+    const recorded = [...this.unasked.values()];
+    for (const operation of recorded) if (operation.wait) this.unaskedWaits.add(operation);
+    this.byStart = recorded.toSorted((a, b) => b.begunAt - a.begunAt).map(keyOf);
     this.replay = recorded.filter(isFinished).sort(lastFirst);
   }
 
@@ -105,7 +110,7 @@ export class JournalScope {
 
   /** Any operation on record that the agent has not asked for, finished or not. */
   get missing(): RecordedOperation | undefined {
-    return this.expected ?? this.unasked.values().next().value;
+    return this.expected ?? this.unaskedWaits.values().next().value ?? this.unasked.values().next().value;
   }
 
   /** Whether an earlier run got further than this one has. Of the first format, any step may lie ahead. */
@@ -113,18 +118,26 @@ export class JournalScope {
     return this.replay.length > 0 || this.unasked.size > 0 || this.turn.hasInherited();
   }
 
-  ask(name: string): Operation {
-    const occurrence = (this.uses.get(name) ?? 0) + 1;
-    this.uses.set(name, occurrence);
-    const recorded = this.takeRecorded(name, occurrence);
+  /** Whether an outcome on record is yet to be delivered, or a wait that is still open has yet to be asked for. */
+  get isReplaying(): boolean {
+    return this.replay.length > 0 || this.unaskedWaits.size > 0;
+  }
+
+  ask(name: string, kind?: OperationKind): Operation {
+    const use = keyOf({ name, kind, occurrence: 0 });
+    const occurrence = (this.uses.get(use) ?? 0) + 1;
+    this.uses.set(use, occurrence);
+    const recorded = this.takeRecorded({ name, kind, occurrence });
     const own = occurrence === 1 ? [name] : [name, occurrence];
     const operation: Operation = {
       number: recorded?.number ?? this.turn.nextNumber(),
       scope: this.step?.number ?? TURN_SCOPE,
       name,
+      kind,
       occurrence,
+      recorded,
       path: recorded?.inherited || !this.step ? own : [...this.step.path, ...own],
-      past: recorded ? (isFinished(recorded) ? 'finished' : 'begun') : 'none',
+      past: recorded && !recorded.isOptional ? (isFinished(recorded) ? 'finished' : 'begun') : 'none',
     };
     this.asked.set(operation.number, operation);
     return operation;
@@ -133,9 +146,11 @@ export class JournalScope {
   /**
    * No work begins until all outcomes on record have been delivered. Inside a step, where names often come from a
    * model, a new one also waits for those that were cut off: it may be one of them under another key.
+   * For the same reason it waits for an open wait in any scope.
    */
   mayBegin({ past }: Operation): boolean {
-    return this.replay.length === 0 && (!this.step || past === 'begun' || this.unasked.size === 0);
+    if (this.replay.length > 0) return false;
+    return past === 'begun' || (this.step ? this.unasked : this.unaskedWaits).size === 0;
   }
 
   /** To be called in the order of the commits. */
@@ -167,11 +182,15 @@ export class JournalScope {
     return { operation, outcome: next.outcome };
   }
 
-  private takeRecorded(name: string, occurrence: number): RecordedOperation | undefined {
-    const key = keyOf(name, occurrence);
-    const own = this.unasked.get(key);
-    if (this.unasked.delete(key)) return own;
-    const inherited = this.turn.takeInherited(name);
+  private takeRecorded(identity: Identity): RecordedOperation | undefined {
+    const key = keyOf(identity);
+    const own = this.unasked.get(key) ?? this.optional.get(key);
+    if (own) {
+      this.unasked.delete(key);
+      this.unaskedWaits.delete(own);
+      return own;
+    }
+    const inherited = identity.kind ? undefined : this.turn.takeInherited(identity.name);
     if (inherited && isFinished(inherited)) {
       this.replay.push(inherited);
       this.replay.sort(lastFirst);
@@ -180,8 +199,10 @@ export class JournalScope {
   }
 }
 
-function keyOf(name: string, occurrence: number): string {
-  return `${occurrence} ${name}`;
+type Identity = Pick<RecordedOperation, 'name' | 'kind' | 'occurrence'>;
+
+function keyOf({ name, kind, occurrence }: Identity): string {
+  return `${kind ?? ''}${occurrence} ${name}`;
 }
 
 function isFinished(operation: RecordedOperation): operation is Finished {

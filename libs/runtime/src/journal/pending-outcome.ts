@@ -2,12 +2,14 @@
 class Watched<T> extends Promise<T> {
   static override readonly [Symbol.species] = Promise;
   isObserved = false;
+  onObserved: (() => void) | undefined;
 
   override then<A = T, B = never>(
     onValue?: ((value: T) => A | PromiseLike<A>) | null,
     onError?: ((error: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
     this.isObserved = true;
+    this.onObserved?.();
     return super.then(onValue, onError);
   }
 }

@@ -1,4 +1,4 @@
-import type { Divergence } from '@a2a/protocol';
+import type { Divergence, OperationKind, WaitKind } from '@a2a/protocol';
 import type { Outcome } from '../log/note.js';
 import type { RecordedOperation } from '../log/operation-table.js';
 import type { JournalScope, Operation } from './journal.js';
@@ -7,8 +7,25 @@ import { revivedError } from './stored-error.js';
 
 export interface ScopeEvents {
   /** Just before the agent gets the outcome. */
-  delivering(operation: Operation): void;
+  delivering(operation: Operation, error: Error | undefined): void;
   diverged(divergence: Divergence): void;
+  /** Nothing is open but waits. */
+  onlyWaiting?: (() => void) | undefined;
+}
+
+/** An open operation that needs no run for now. */
+export interface Wait {
+  readonly kind: WaitKind;
+  readonly until?: number | undefined;
+  /** True while it has a use for the run after all. */
+  readonly needsRun?: () => boolean;
+}
+
+/** What the code of a scope is waiting for, when it has nothing else to do. */
+export interface Standstill {
+  readonly waits: readonly Wait[];
+  /** It has awaited one of them since its last outcome. Otherwise they may all be the losers of a race. */
+  readonly isCertain: boolean;
 }
 
 export interface Request {
@@ -26,6 +43,8 @@ export interface Rest {
 interface Asked {
   readonly operation: Operation;
   readonly pending: PendingOutcome;
+  /** The promise that the agent holds, which for a part of a call is the whole call's. */
+  readonly held: PendingOutcome;
 }
 
 const AT_ONCE = Promise.resolve();
@@ -35,7 +54,11 @@ const LEAD_MARGIN = 2;
 export class Scope {
   /** Asked for, and not yet delivered. */
   private readonly asked = new Map<number, Asked>();
-  private waiting: { readonly operation: Operation; readonly admit: () => void }[] = [];
+  /** Those of `asked` that are waits, and those that have been awaited since the last delivery. */
+  private readonly idle = new Map<number, Wait>();
+  private readonly justAwaited = new Set<PendingOutcome>();
+  private retries = 0;
+  private queued: { readonly operation: Operation; readonly admit: () => void }[] = [];
   private failures: { readonly pending: PendingOutcome; readonly error: unknown }[] = [];
   private working = 0;
   private stalls = 0;
@@ -59,27 +82,80 @@ export class Scope {
   }
 
   get isAtRest(): boolean {
-    return this.asked.size === 0 && this.stalls === 0 && this.journal.expected === undefined;
+    return !this.hasWorkOpen && this.stalls === 0 && this.journal.expected === undefined;
   }
 
-  request(name: string): Request {
-    const operation = this.journal.ask(name);
+  get hasWaits(): boolean {
+    return this.idle.size > 0 && !this.isStopped;
+  }
+
+  get standstill(): Standstill | undefined {
+    const { asked, idle } = this;
+    if (idle.size === 0 || asked.size > idle.size || this.stalls > 0 || this.journal.isReplaying) return undefined;
+    const waits = [...idle.values()];
+    if (waits.some(({ needsRun }) => needsRun?.())) return undefined;
+    // Code that has returned awaits nothing, but its turn waits for a step's next attempt.
+    if (this.onRest) return { waits, isCertain: true };
+    const awaited = [...asked.values()].filter(({ held }) => held.promise.isObserved);
+    const isCertain = awaited.some(({ pending, held }) => this.justAwaited.has(pending) || this.justAwaited.has(held));
+    return awaited.length > 0 ? { waits, isCertain } : undefined;
+  }
+
+  /** The end of a scope waits for its steps, and leaves its other waits behind. */
+  private get hasWorkOpen(): boolean {
+    return this.asked.size > this.idle.size - this.retries;
+  }
+
+  /** A promise for the agent to hold. */
+  promise(): PendingOutcome {
     const pending = new PendingOutcome();
-    this.asked.set(operation.number, { operation, pending });
+    pending.promise.onObserved = (): unknown => this.justAwaited.add(pending);
+    return pending;
+  }
+
+  request(name: string, kind?: OperationKind, held?: PendingOutcome): Request {
+    const operation = this.journal.ask(name, kind);
+    const pending = this.promise();
+    this.asked.set(operation.number, { operation, pending, held: held ?? pending });
     const request = (admitted?: Promise<void>): Request => ({ operation, result: pending.promise, admitted });
-    if (operation.past !== 'finished' && this.waiting.length === 0 && this.mayBegin(operation)) {
+    if (operation.past !== 'finished' && this.queued.length === 0 && this.mayBegin(operation)) {
       this.working++;
+      this.madeProgress();
       return request(AT_ONCE);
     }
     this.schedule();
-    return request(
-      operation.past === 'finished' ? undefined : new Promise((admit) => this.waiting.push({ operation, admit })),
-    );
+    return request(operation.past === 'finished' ? undefined : this.admission(operation));
+  }
+
+  /** The operation has begun to wait, or now waits for something else. */
+  wait({ number }: Operation, wait: Wait): void {
+    if (!this.idle.has(number)) this.working--;
+    this.idle.set(number, wait);
+    if (wait.kind === 'retry') this.retries++;
+    this.schedule();
+  }
+
+  /** The operation's wait is over, if it had one, and its outcome is on its way. */
+  wake(operation: Operation): void {
+    if (this.endWait(operation)) this.working++;
+  }
+
+  /** A step's wait is over. Resolves when its next attempt may begin. */
+  readmit(operation: Operation): Promise<void> {
+    this.endWait(operation);
+    this.schedule();
+    return this.admission({ ...operation, past: 'begun' });
+  }
+
+  /** Rejects a promise of the agent's, and holds that against the scope if the agent never looks at it. */
+  fail(pending: PendingOutcome, error: unknown): void {
+    pending.reject(error);
+    if (!pending.promise.isObserved) this.failures.push({ pending, error });
   }
 
   /** The outcome has been committed. To be called in the order of the commits. */
   settle(operation: Operation, outcome: Outcome): void {
-    this.working--;
+    if (!this.endWait(operation)) this.working--;
     this.journal.add(operation, outcome);
     this.schedule();
   }
@@ -132,6 +208,15 @@ export class Scope {
     if (reason !== undefined) for (const { pending } of this.asked.values()) pending.reject(reason);
   }
 
+  private admission(operation: Operation): Promise<void> {
+    return new Promise((admit) => this.queued.push({ operation, admit }));
+  }
+
+  private endWait({ number }: Operation): boolean {
+    if (this.idle.get(number)?.kind === 'retry') this.retries--;
+    return this.idle.delete(number);
+  }
+
   private mayBegin(operation: Operation): boolean {
     const isPaused = this.onPaused && (this.grace ?? this.working === 0);
     return !isPaused && this.journal.mayBegin(operation);
@@ -148,13 +233,16 @@ export class Scope {
 
   private advance(): void {
     if (this.deliverNext()) return;
-    this.admitWaiting();
+    this.admitQueued();
     const { expected } = this.journal;
-    if (this.onRest && this.asked.size === 0) {
+    if (this.onRest && !this.hasWorkOpen) {
       if (expected === undefined) this.rest();
       else this.diverge(expected.name);
     } else if (this.working === 0 && this.onPaused) this.onPaused();
-    else if (this.working === 0 && this.asked.size > 0) this.awaitMissing();
+    else if (this.working === 0 && this.asked.size > 0) {
+      if (this.asked.size > this.idle.size || this.journal.isReplaying) this.awaitMissing();
+      else this.events.onlyWaiting?.();
+    }
   }
 
   private awaitMissing(): void {
@@ -174,19 +262,16 @@ export class Scope {
     this.asked.delete(operation.number);
     this.madeProgress();
     this.schedule();
-    this.events.delivering(operation);
-    if (failure) this.fail(pending, revivedError(failure));
+    if (this.justAwaited.size > 0) this.justAwaited.clear();
+    const error = failure && revivedError(failure);
+    this.events.delivering(operation, error);
+    if (error) this.fail(pending, error);
     else pending.resolve(value);
     return true;
   }
 
-  private fail(pending: PendingOutcome, error: Error): void {
-    pending.reject(error);
-    if (!pending.promise.isObserved) this.failures.push({ pending, error });
-  }
-
-  private admitWaiting(): void {
-    this.waiting = this.waiting.filter(({ operation, admit }) => {
+  private admitQueued(): void {
+    this.queued = this.queued.filter(({ operation, admit }) => {
       if (!this.mayBegin(operation)) return true;
       this.working++;
       this.madeProgress();
@@ -201,7 +286,7 @@ export class Scope {
   }
 
   private diverge(expected: string): void {
-    const instead = this.waiting.find(({ operation }) => operation.past === 'none') ?? this.asked.values().next().value;
+    const instead = this.queued.find(({ operation }) => operation.past === 'none') ?? this.asked.values().next().value;
     this.stop();
     this.events.diverged({ expected, ...(instead && { asked: instead.operation.name }) });
   }

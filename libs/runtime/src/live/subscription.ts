@@ -35,6 +35,11 @@ export class Subscription {
     this.latest = Math.max(this.latest, version, this.watch.feed.version ?? 0);
   }
 
+  /** Whether the log is known to have events that the reader has not had. */
+  get isBehind(): boolean {
+    return this.latest > this.delivered;
+  }
+
   /** The next events in order, at least one. */
   async next(): Promise<LogEvent[]> {
     for (;;) {
@@ -107,18 +112,18 @@ export class Subscriptions {
   ) {}
 
   /** Attach first and read the log second, and no event can fall between the two. */
-  attach(taskId: string, hangUp: AbortSignal): Subscription {
+  attach(taskId: string, hangUp?: AbortSignal): Subscription {
     const onHangUp = (): void => {
       subscription.end(unavailable('The caller hung up'));
     };
     const subscription = new Subscription(taskId, this.replicator, this.store);
     subscription.onClose(() => {
       this.open.delete(subscription);
-      hangUp.removeEventListener('abort', onHangUp);
+      hangUp?.removeEventListener('abort', onHangUp);
     });
     this.open.add(subscription);
-    hangUp.addEventListener('abort', onHangUp);
-    if (hangUp.aborted) onHangUp();
+    hangUp?.addEventListener('abort', onHangUp);
+    if (hangUp?.aborted) onHangUp();
     if (this.stopped) this.endAll();
     return subscription;
   }

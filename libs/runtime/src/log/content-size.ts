@@ -8,7 +8,8 @@ import type { Note } from './note.js';
 export function contentSize(event: TaskEvent, json: string, note: Note | undefined, noteJson?: string): number {
   const { artifactUpdate: update } = event;
   if (!update) {
-    if (event.run ?? event.release ?? event.retract ?? event.references ?? event.step?.phase === 'started') return 0;
+    if (event.run ?? event.release ?? event.retract ?? event.references ?? event.takeUp) return 0;
+    if (event.step?.phase === 'started' && !event.step.callee) return 0;
     const hasContent = note?.input ?? note?.outcome;
     return Buffer.byteLength(json) + (hasContent ? Buffer.byteLength(noteJson ?? JSON.stringify(note)) : 0);
   }

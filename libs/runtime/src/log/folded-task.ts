@@ -26,10 +26,14 @@ interface Progress {
   revealed: boolean;
   /** Whether the interrupted state keeps its turn: "next" between the hold and the status that it is for. */
   hold: 'none' | 'next' | 'held';
+  /** The operation that the interrupted state asks for, and the number of the event that said so. */
+  question?: { op: number; at: number } | undefined;
+  isRunning?: boolean;
 }
 
 interface StoredTurn {
   readonly size: number;
+  readonly culprit: number | undefined;
   readonly statusBeforeFollowUp: TaskStatus | undefined;
   readonly turn: TurnData | undefined;
 }
@@ -39,6 +43,8 @@ export class FoldedTask {
   version = 0;
   /** Towards A2A_MAX_TASK_BYTES. Known only with the detail "turn". */
   size = 0;
+  /** The operation whose failure failed the task. Known only with the detail "turn". */
+  culprit: number | undefined;
   private progress: Progress = {
     state: 'TASK_STATE_SUBMITTED',
     turnNumber: 0,
@@ -61,6 +67,7 @@ export class FoldedTask {
     if (turn === null) return folded;
     const stored = JSON.parse(turn) as StoredTurn;
     folded.size = stored.size;
+    folded.culprit = stored.culprit;
     folded.statusBeforeFollowUp = stored.statusBeforeFollowUp;
     folded.record = stored.turn && TurnRecord.from(stored.turn, folded.content);
     return folded;
@@ -68,9 +75,9 @@ export class FoldedTask {
 
   /** Needs the detail "turn". */
   get checkpoint(): Checkpoint {
-    const { version, progress, size, statusBeforeFollowUp } = this;
+    const { version, progress, size, culprit, statusBeforeFollowUp } = this;
     const { artifacts = [], ...task } = this.view({ historyLength: Infinity });
-    const stored: StoredTurn = { size, statusBeforeFollowUp, turn: this.record?.data };
+    const stored: StoredTurn = { size, culprit, statusBeforeFollowUp, turn: this.record?.data };
     const summary = JSON.stringify({ progress, task });
     return { version, summary, artifacts: JSON.stringify(artifacts), turn: JSON.stringify(stored) };
   }
@@ -103,8 +110,19 @@ export class FoldedTask {
     return isInterrupted(this.state);
   }
 
-  get isTurnOver(): boolean {
+  /** The operation whose outcome the next message is. */
+  get question(): number | undefined {
+    return this.progress.question?.op;
+  }
+
+  /** Whether the task will do nothing more for the last message: its turn is over, or has asked for another. */
+  get hasStopped(): boolean {
     return this.isTerminal || (this.needsCaller && this.progress.hold !== 'held');
+  }
+
+  /** Whether a node has its turn, as far as the log knows. */
+  get isRunning(): boolean {
+    return this.progress.isRunning === true && !this.hasStopped;
   }
 
   get content(): TaskProjection {
@@ -145,8 +163,11 @@ export class FoldedTask {
     const { progress } = this;
     const status = (value.statusUpdate ?? value.task)?.status;
     if (kind === 'hold') progress.hold = 'next';
+    else if (value.question) progress.question = { op: value.question.op, at: number };
+    else if (value.run ?? value.release ?? value.turn) progress.isRunning = kind === 'run';
     else if (status) {
       progress.state = status.state;
+      if (progress.question && progress.question.at !== number - 1) progress.question = undefined;
       progress.hold = progress.hold === 'next' ? 'held' : 'none';
     } else if (value.message) {
       progress.state = 'TASK_STATE_COMPLETED';
@@ -159,12 +180,14 @@ export class FoldedTask {
 
   private followTurn({ value, number }: LogEvent, note: Note | undefined, size: number): void {
     this.size += size - (this.record?.apply(value, note, size, number) ?? 0);
+    if (note?.culprit !== undefined) this.culprit = note.culprit;
     if (value.followUp) this.statusBeforeFollowUp = this.content.outline.status;
+    else if (value.takeUp) this.record = TurnRecord.from(structuredClone(note?.turn) as TurnData, this.content);
     else if (value.turn && note?.input) {
       const { outline: task } = this.content;
       const opening = { number: value.turn.number, input: note.input, task, statusBefore: this.statusBeforeFollowUp };
       this.record = new TurnRecord(opening, this.content);
-    } else if (value.statusUpdate && this.record && this.isTurnOver) {
+    } else if (value.statusUpdate && this.record && this.hasStopped && this.question === undefined) {
       // Nothing of it can run again.
       this.record = new TurnRecord(this.record.opening, this.content);
     }

@@ -4,7 +4,8 @@ import type { EventSpan } from '../ports/event-bus.js';
 import type { Metrics } from '../ports/metrics.js';
 import { type CommittedWrites, StoreUnavailable, type TaskStore } from '../ports/task-store.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
-import { type Draft, prepare, type PreparedWrite } from './draft.js';
+import { prepare, type PreparedWrite } from './draft.js';
+import type { Draft } from './log-entry.js';
 
 const MAX_BATCH_WRITES = 500;
 const MAX_BATCH_CHARACTERS = 4 * 1024 * 1024;
@@ -99,7 +100,7 @@ export class GroupCommit {
       if (isFull || taken.has(taskId) || taken.has(receipt)) return true;
       taken.add(taskId).add(receipt);
       const write = prepare(taskId, next.draft());
-      characters += write.lines.length + (write.notes?.length ?? 0);
+      for (const { lines, notes } of withCallees(write)) characters += lines.length + (notes?.length ?? 0);
       batch.push({ write, patient: next.patient, resolve: next.resolve, reject: next.reject });
       return false;
     });
@@ -130,7 +131,7 @@ export class GroupCommit {
   }
 
   private async send(batch: readonly Batched[], inDoubt: boolean): Promise<CommittedWrites> {
-    const writes = batch.map(({ write }) => write);
+    const writes = batch.flatMap(({ write }) => withCallees(write));
     const startedAt = performance.now();
     const committed = await this.store.commit(writes);
     this.metrics.commit((performance.now() - startedAt) / 1000);
@@ -160,12 +161,20 @@ export class GroupCommit {
     });
   }
 
-  private conclude({ id, taskId, entries, lines }: PreparedWrite, committed: CommittedWrites): Appended {
+  private conclude({ id, taskId, entries, lines, callees }: PreparedWrite, committed: CommittedWrites): Appended {
     const last = committed.get(id);
     if (last === undefined) return undefined;
     const first = last - entries.length + 1;
     const events = entries.map(({ json, value }, offset) => new LogEvent(first + offset, json, value));
     this.announce({ taskId, first, last, lines }, events);
+    for (const { write, onCommit } of callees) {
+      const created = this.conclude(write, committed);
+      if (created) onCommit(created);
+    }
     return events;
   }
+}
+
+function withCallees(write: PreparedWrite): PreparedWrite[] {
+  return write.callees.length === 0 ? [write] : [write, ...write.callees.map((callee) => callee.write)];
 }

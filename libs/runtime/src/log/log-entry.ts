@@ -5,14 +5,17 @@ import {
   type EventBodies,
   isInterrupted,
   isTerminal,
+  type LogEvent,
   type Message,
   type Part,
+  type Task,
   type TaskEvent,
   type TaskState,
+  type WaitKind,
 } from '@a2a/protocol';
-import type { Duty, HeadChange } from '../ports/task-store.js';
+import type { Duty, HeadChange, WriteTerms } from '../ports/task-store.js';
 import { contentSize } from './content-size.js';
-import { JOURNAL_FORMAT, type Note } from './note.js';
+import { JOURNAL_FORMAT, type Note, type TurnInput } from './note.js';
 
 /** An event on its way to the log. */
 export interface LogEntry {
@@ -23,6 +26,20 @@ export interface LogEntry {
   /** Towards the task's limit. */
   readonly size: number;
   readonly change: HeadChange | undefined;
+  /** What is written in its place, should the open question be answered first. */
+  readonly ifAnswered?: readonly LogEntry[];
+  readonly callee?: CalleeWrite;
+}
+
+export interface Draft extends WriteTerms {
+  readonly entries: readonly LogEntry[];
+}
+
+/** A new task, which commits together with the entry that records the call, or not at all. */
+export interface CalleeWrite {
+  readonly taskId: string;
+  readonly draft: Draft;
+  readonly onCommit: (events: LogEvent[]) => void;
 }
 
 export interface TaskIds {
@@ -30,7 +47,7 @@ export interface TaskIds {
   readonly contextId: string;
 }
 
-export const QUEUED: Duty = { kind: 'turn', lease: undefined };
+const QUEUED: Duty = { kind: 'turn', lease: undefined };
 
 export function entry(value: TaskEvent, change?: HeadChange, note?: Note): LogEntry {
   const json = JSON.stringify(value);
@@ -44,6 +61,20 @@ export function now(): string {
 
 export function agentMessage(parts: Part[]): Message {
   return { messageId: randomUUID(), role: 'ROLE_AGENT', parts };
+}
+
+export function newTaskEntry(task: Omit<Task, 'status'>): LogEntry {
+  const { id, contextId, history, artifacts, metadata } = task;
+  const status = { state: 'TASK_STATE_SUBMITTED', timestamp: now() } as const;
+  const submitted: Task = { id, contextId, status, history };
+  if (artifacts) submitted.artifacts = artifacts;
+  if (metadata) submitted.metadata = metadata;
+  return entry({ task: submitted }, { state: status.state, statusAt: status.timestamp });
+}
+
+export function turnEntry(number: number, input: TurnInput): LogEntry {
+  const change = { duty: QUEUED, traceparent: input.trace.traceparent ?? '', isNewTurn: true };
+  return entry({ turn: { number } }, change, { input });
 }
 
 /** The task stays hidden, so the message does not name it. */
@@ -75,8 +106,9 @@ export function statusEntry(ids: TaskIds, state: TaskState, options: StatusOptio
   );
 }
 
-export function failureEntry(ids: TaskIds, text: string): LogEntry {
-  return statusEntry(ids, 'TASK_STATE_FAILED', { message: agentMessage([{ text }]) });
+export function failureEntry(ids: TaskIds, text: string, culprit?: number): LogEntry {
+  const note = culprit === undefined ? undefined : { culprit };
+  return statusEntry(ids, 'TASK_STATE_FAILED', { message: agentMessage([{ text }]), note });
 }
 
 export function runEntry({ attempt, node, resumable }: Omit<EventBodies['run'], 'at'>, hidden: boolean): LogEntry {
@@ -98,4 +130,14 @@ export function parkingEntry(node: string, divergence: Divergence, wakeInMs: num
     { release: { reason: 'parked', node, at: now(), divergence } },
     { duty: { kind: 'wait', wakeInMs }, hidden: false, parkedOn: divergence, survived: 'run' },
   );
+}
+
+/** With no `wakeAt`, only an answer or a callee wakes the turn. */
+export function waitingEntry(node: string, waitsFor: WaitKind[], wakeAt: number | undefined): LogEntry {
+  const until = (time: number | undefined): LogEntry =>
+    entry(
+      { release: { reason: 'waiting', node, at: now(), waitsFor } },
+      { duty: { kind: 'sleep', wakeAt: time, waitsFor }, hidden: false, parkedOn: null, survived: 'run' },
+    );
+  return { ...until(wakeAt), ifAnswered: [until(0)] };
 }

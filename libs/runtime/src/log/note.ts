@@ -17,6 +17,8 @@ export interface TurnInput {
   readonly extensions: readonly string[];
   readonly trace: TraceHeaders;
   readonly metadata?: JsonObject | undefined;
+  /** The task whose idempotency keys this turn uses, if it runs a failed one again. */
+  readonly keysOf?: string | undefined;
 }
 
 export interface StoredError {
@@ -28,6 +30,8 @@ export interface StoredError {
 export interface Outcome {
   readonly value?: JsonValue | undefined;
   readonly failure?: StoredError;
+  /** The task of a call that failed. */
+  readonly callee?: string;
 }
 
 /** Stored beside an event, for running its turn again. */
@@ -37,6 +41,12 @@ export interface Note {
   readonly tasks?: readonly Task[];
   /** The operation that made this emit. An artifact update without one was made outside steps. */
   readonly op?: number;
+  /** The update shows this event of a callee. */
+  readonly mirrors?: number | undefined;
+  /** The operation whose failure failed the task. */
+  readonly culprit?: number;
+  /** The `TurnData` that a turn takes up. */
+  readonly turn?: object;
   /** The agent asked to append, but there was nothing to append to. */
   readonly append?: true;
   /** The update puts back a write that was withheld. */

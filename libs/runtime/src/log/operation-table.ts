@@ -1,9 +1,18 @@
-import type { StepEvent } from '@a2a/protocol';
-import { type Outcome, TURN_SCOPE } from './note.js';
+import type { OperationKind, StepEvent } from '@a2a/protocol';
+import { type Outcome, type StoredError, TURN_SCOPE } from './note.js';
+
+/** What an operation is waiting for. It outlasts the run that began it. */
+export interface OpenWait extends Pick<StepEvent, 'until' | 'callee'> {
+  /** The last of the callee's events that this task shows. */
+  readonly mirrored?: number;
+  /** Why a step's last attempt failed. */
+  readonly failure?: StoredError | undefined;
+}
 
 export interface RecordedOperation {
   readonly number: number;
   readonly name: string;
+  readonly kind?: OperationKind | undefined;
   readonly occurrence: number;
   /** Unknown for a step of the first journal format, until a later run starts it again. */
   readonly scope?: number | undefined;
@@ -18,6 +27,13 @@ export interface RecordedOperation {
   /** The number of the event that finished it, which is its place in the journal. */
   readonly finishedAt?: number | undefined;
   readonly outcome?: Outcome | undefined;
+  readonly hasFailed?: boolean;
+  readonly wait?: OpenWait | undefined;
+  readonly failedAttempts?: number | undefined;
+  /** It followed from a failure that has been set aside. Its outcome holds if it is asked for, but it need not be. */
+  readonly isOptional?: boolean | undefined;
+  /** The task that this call had in a failed turn. */
+  readonly formerCallee?: string | undefined;
 }
 
 /** The operations that a turn has begun, and how they are nested. */
@@ -42,32 +58,82 @@ export class OperationTable {
   }
 
   /** Gives the operation's number. */
-  apply(
-    { name, phase, op, scope, occurrence = 1 }: StepEvent,
-    at: number,
-    leadMs: number,
-    outcome: Outcome | undefined,
-  ): number {
+  apply(event: StepEvent, at: number, leadMs: number, outcome: Outcome | undefined): number {
+    const { name, kind, phase, op, scope, occurrence = 1 } = event;
     const number = op ?? this.inheritedNumbers.get(name) ?? this.byNumber.size + 1;
     const known = this.byNumber.get(number);
+    const isOver = phase === 'finished' || phase === 'failed';
+    const isWaiting = phase === 'retrying' || (phase === 'started' && kind !== undefined);
     this.set({
       number,
       name,
+      kind,
       occurrence,
       scope: op === undefined ? undefined : (scope ?? TURN_SCOPE),
       inherited: op === undefined || known?.inherited,
-      begunAt: known?.begunAt ?? at,
+      begunAt: known && !known.isOptional ? known.begunAt : at,
       leadMs: known?.leadMs ?? leadMs,
-      finishedAt: phase === 'started' ? undefined : at,
-      outcome,
+      finishedAt: isOver ? at : undefined,
+      outcome: isOver ? outcome : undefined,
+      wait: isWaiting ? { until: event.until, callee: event.callee, failure: outcome?.failure } : undefined,
+      failedAttempts: phase === 'retrying' ? (known?.failedAttempts ?? 0) + 1 : known?.failedAttempts,
+      ...(phase === 'failed' && { hasFailed: true }),
     });
+    if (phase === 'retrying') this.reopenLastFailures(number);
     return number;
+  }
+
+  noteMirrored(number: number, mirrored: number): void {
+    const call = this.byNumber.get(number);
+    if (call) this.set({ ...call, wait: { ...call.wait, mirrored } });
+  }
+
+  /**
+   * Makes this the journal of a new task, whose log begins again at 1, after one that failed at event `failedAt`.
+   * The operation that failed it runs again, and so does all that was open.
+   */
+  takeUp(culprit: number | undefined, failedAt: number): void {
+    const since = (culprit === undefined ? undefined : this.get(culprit)?.finishedAt) ?? Infinity;
+    for (const { number, scope, begunAt, finishedAt, hasFailed } of this.all) {
+      const isOptional = scope === TURN_SCOPE && begunAt > since;
+      if (finishedAt === undefined || (isOptional && hasFailed)) this.reopen(number);
+      const operation = this.get(number);
+      if (operation && isOptional) this.set({ ...operation, isOptional });
+    }
+    this.reopenLastFailures(TURN_SCOPE);
+    const earlier = (at: number | undefined): number | undefined => (at === undefined ? at : at - failedAt);
+    for (const operation of this.all) {
+      const { begunAt, finishedAt, cutAt } = operation;
+      this.set({ ...operation, begunAt: begunAt - failedAt, finishedAt: earlier(finishedAt), cutAt: earlier(cutAt) });
+    }
+  }
+
+  /**
+   * Lets the operations in `scope` that failed, and after which nothing more began there, run again. An earlier failure
+   * stands, since the code went on from it.
+   */
+  private reopenLastFailures(scope: number): void {
+    const inScope = this.all.filter((operation) => operation.scope === scope && !operation.isOptional);
+    const lastStart = inScope.reduce((last, { begunAt }) => Math.max(last, begunAt), -Infinity);
+    for (const { number, hasFailed, finishedAt = -Infinity } of inScope)
+      if (hasFailed && finishedAt >= lastStart) this.reopen(number);
+  }
+
+  /** Makes the operation one that was cut off, with all its attempts. */
+  private reopen(number: number): void {
+    const known = this.byNumber.get(number);
+    if (!known) return;
+    const { name, kind, occurrence, scope, inherited, begunAt, cutAt, leadMs, wait, outcome } = known;
+    const formerCallee = kind === 'call' ? (wait?.callee?.taskId ?? outcome?.callee ?? known.formerCallee) : undefined;
+    this.set({ number, name, kind, occurrence, scope, inherited, begunAt, cutAt, leadMs, formerCallee });
+    this.reopenLastFailures(number);
   }
 
   /** A new run begins with the event `at`. */
   cutOpenOnes(at: number): void {
     for (const operation of this.byNumber.values()) {
-      if ((operation.finishedAt ?? operation.cutAt) === undefined) this.set({ ...operation, cutAt: at });
+      if ((operation.finishedAt ?? operation.cutAt ?? operation.wait) === undefined)
+        this.set({ ...operation, cutAt: at });
     }
   }
 

@@ -80,6 +80,7 @@ export class TurnEffects {
     if (!ledger)
       this.ledgers.set(artifactId, (ledger = new ArtifactLedger(this.stored(artifactId), [], this.keepsContent)));
     const op = this.authorOf(note);
+    if (note?.mirrors !== undefined) this.operations.noteMirrored(op, note.mirrors);
     if (note?.restored) ledger.restore(op);
     else ledger.add({ op, artifact, append: append ?? note?.append ?? false, lastChunk, size });
   }
@@ -88,8 +89,10 @@ export class TurnEffects {
     const isKnown = step.op !== undefined && this.operations.get(step.op) !== undefined;
     const number = this.operations.apply(step, at, this.leadOf(step), this.keepsContent ? note?.outcome : undefined);
     if (step.phase === 'started' && isKnown) return this.dropWritesOf((op) => op === number);
+    if (step.phase === 'retrying')
+      return this.dropWritesOf((op) => this.operations.isWithin(op, number) && !this.operations.isFinished(op));
     // The first journal format left a failed step's writes in place, and its callers have seen them so.
-    return step.phase === 'failed' && isKnown ? this.dropStreamsOf(number) : 0;
+    return step.phase === 'failed' && isKnown && !step.kind ? this.dropStreamsOf(number) : 0;
   }
 
   /** A step that began long after the last outcome was not set off by it, and a re-run needs time to come to it. */
@@ -103,7 +106,9 @@ export class TurnEffects {
 
   private beginRun(at: number, number: number): number {
     this.operations.cutOpenOnes(number);
-    const isCutOff = (op: number): boolean => op !== TURN_SCOPE && !this.operations.isFinished(op);
+    // A call goes on without its run, and so does what it has shown of its callee.
+    const isCutOff = (op: number): boolean =>
+      op !== TURN_SCOPE && !this.operations.isFinished(op) && !this.operations.get(op)?.wait?.callee;
     this.clock = { runAt: at, lastOutcomeAt: at };
     for (const { writes } of this.ledgers.values()) {
       const last = writes.findLastIndex(({ op, append }) => !append && this.operations.isFinished(op));

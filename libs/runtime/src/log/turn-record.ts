@@ -25,9 +25,9 @@ export interface RunHistory {
   /** The run that is going on, as far as the log knows. */
   open?: Pick<EventBodies['run'], 'node' | 'resumable'> | undefined;
   lost: number;
-  /** When the first run began, moved on by the time that the turn has since spent parked. */
+  /** When the first run began, moved on by the time that the turn has since spent parked or waiting. */
   startedAt?: number;
-  parkedAt?: number | undefined;
+  pausedAt?: number | undefined;
   /** How often it was parked since it last began new work. */
   parkings: number;
 }
@@ -100,10 +100,12 @@ export class TurnRecord {
 
   /** Called before the event changes the task. Gives the size of the writes that the event takes back. */
   apply(event: TaskEvent, note: Note | undefined, size: number, number: number): number {
-    const { statusUpdate, run, release, step, changed, references } = event;
-    if (statusUpdate && note) {
+    const { statusUpdate, remark, run, release, step, changed, references } = event;
+    if (statusUpdate && note && note.culprit === undefined) {
       const { state, message } = statusUpdate.status;
       this.statuses.push({ op: this.effects.authorOf(note), state, parts: message?.parts });
+    } else if (remark) {
+      this.statuses.push({ op: this.effects.authorOf(note), state: 'TASK_STATE_WORKING', parts: remark.parts });
     } else if (run) this.beginRun(run);
     else if (release) this.endRun(release);
     else if (step) this.runs.parkings = 0;
@@ -116,14 +118,17 @@ export class TurnRecord {
     const { runs } = this;
     const now = Date.parse(at);
     runs.open = { node, resumable };
-    runs.startedAt = (runs.startedAt ?? now) + (now - (runs.parkedAt ?? now));
-    runs.parkedAt = undefined;
+    runs.startedAt = (runs.startedAt ?? now) + (now - (runs.pausedAt ?? now));
+    runs.pausedAt = undefined;
   }
 
   private endRun({ reason, at }: EventBodies['release']): void {
     const { runs } = this;
     if (runs.open && reason === 'lost') runs.lost++;
-    if (reason === 'parked') Object.assign(runs, { parkedAt: Date.parse(at), parkings: runs.parkings + 1 });
+    if (reason === 'parked' || reason === 'waiting') {
+      runs.pausedAt = Date.parse(at);
+      runs.parkings = reason === 'parked' ? runs.parkings + 1 : 0;
+    }
     runs.open = undefined;
   }
 }

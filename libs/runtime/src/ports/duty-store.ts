@@ -1,3 +1,4 @@
+import type { Limits } from '../agent/agent.js';
 import type { MetricTotals } from './metrics.js';
 
 /** What a node says of itself with each renewal, so that any node can show the cluster. Counts are since its start. */
@@ -47,18 +48,44 @@ export interface Orphan {
   readonly losses: number;
 }
 
+/** What there is to do for some agents, which it names by their keys. */
+export interface Outlook {
+  /** Those with a sleeping turn that is due. */
+  readonly dueKeys: readonly string[];
+  readonly queuedKeys: readonly string[];
+  /** When the next that is not due yet will be. */
+  readonly nextWakeAt: number | null;
+  readonly hasAbandonedCalls: boolean;
+}
+
+/** A turn that ended with calls open. */
+export interface AbandonedCalls {
+  readonly taskId: string;
+  readonly endedAt: number;
+  readonly calleeIds: readonly string[];
+}
+
 /** Leases, and the duties that they cover. A claim moves a duty to the claimant's lease. All times are the database's. */
 export interface DutyStore {
-  renewLease(lease: string, report: NodeReport): Promise<void>;
+  /** Gives the time, in milliseconds since the epoch. */
+  renewLease(lease: string, report: NodeReport): Promise<number>;
   endLease(lease: string): Promise<void>;
   /** Counts a loss against the turns of lost nodes, and makes them wait. Claims those that have used up their attempts. */
   releaseOrphans(claimant: Claimant, maxAttempts: number): Promise<Orphan[]>;
   /** Clean-ups that no living node has, and any duty under the claimant's own lease that it is not `busy` with. */
   claimDropped(claimant: Claimant, limit: number, busy: readonly string[]): Promise<Claim[]>;
-  /** Waiting turns whose time has come, and parked ones that no node has tried since the claimant started. */
+  /** Lost and parked turns whose time has come, and parked ones that no node has tried since the claimant started. */
   claimDue(claimant: Claimant, limit: number): Promise<Claim[]>;
   /** Queued turns, oldest first. */
   claimReady(claimant: Claimant, limit: number): Promise<Claim[]>;
+  /** Sleeping turns whose time has come. */
+  claimWoken(claimant: Claimant, limit: number): Promise<Claim[]>;
+  /** Queued and woken turns of the claimant's one agent, oldest first, as far as `limits` leave room in the cluster. */
+  claimWithinLimits(claimant: Claimant, limit: number, limits: Limits): Promise<Claim[]>;
+  /** Wakes the sleeping turns of any agent whose callees have news. */
+  passNotices(agentKeys: readonly string[]): Promise<Outlook>;
+  findAbandoned(agentKeys: readonly string[], limit: number): Promise<AbandonedCalls[]>;
+  finishAbandoned(turns: readonly AbandonedCalls[]): Promise<void>;
   /** One turn that has lost two nodes or more in a row. */
   claimSuspect(claimant: Claimant): Promise<SuspectClaim | undefined>;
   /** The suspect has outlived its trial. */

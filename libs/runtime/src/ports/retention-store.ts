@@ -27,4 +27,6 @@ export interface RetentionStore {
   pruneBehind(snapshots: readonly Snapshot[]): Promise<void>;
   /** Also deletes the hidden tasks of direct replies once no retry can ask for them. Gives how many went. */
   deleteFinished(ageMs: number | undefined): Promise<number>;
+  /** Those that have not changed for so long. Gives how many went. */
+  deleteMemories(ageMs: number): Promise<number>;
 }

@@ -1,4 +1,4 @@
-import type { Divergence, LogEvent, TaskState } from '@a2a/protocol';
+import type { Divergence, LogEvent, TaskState, WaitKind } from '@a2a/protocol';
 import type { NewPushConfig } from './push-config-store.js';
 
 /** What is kept beside a task's log, to authorize, list and fence without reading it. */
@@ -17,12 +17,16 @@ export interface TaskHead {
   readonly bytes: number;
   readonly messageBytes: number;
   readonly pushConfigIds: readonly string[];
+  /** For a callee: the task that called it, and the number of the event that records the call. */
+  readonly parentId: string | null;
+  readonly calledAt: number | null;
 }
 
 /** What some node still owes a task. A turn with no lease is queued; a clean-up stays with the turn's holder. */
 export type Duty =
   | { kind: 'turn'; lease: string | undefined }
   | { kind: 'wait'; wakeInMs: number }
+  | { kind: 'sleep'; wakeAt: number | undefined; waitsFor: readonly WaitKind[] }
   | { kind: 'cleanup' }
   | { kind: 'none' };
 
@@ -41,14 +45,23 @@ export interface HeadChange {
   survived?: 'operation' | 'run';
   /** Null once the turn does new work. */
   parkedOn?: Divergence | null;
+  /** The new state is a question of `ctx.ask`. */
+  asks?: boolean | undefined;
+  /** How many more calls the turn has open. */
+  openCalls?: number | undefined;
 }
 
 /** What must hold for a write to happen, and what commits with it. No write ever changes a terminal task. */
 export interface WriteTerms {
-  readonly create?: Pick<TaskHead, 'tenant' | 'agent' | 'owner' | 'contextId'>;
-  /** Absent only for a cancel, which a streaming turn would otherwise starve. */
+  readonly create?: Pick<TaskHead, 'tenant' | 'agent' | 'owner' | 'contextId'> & {
+    /** Its caller shows its artifacts, and is woken whenever it runs. */
+    readonly isStreamed?: boolean;
+  };
+  /** Absent only for a cancel and an answer, which a streaming turn would otherwise starve. */
   readonly expectedVersion?: number;
   readonly expectedLease?: string;
+  /** For an answer, which wakes its turn: the question that was open at this version must still be. */
+  readonly answersAsOf?: number | undefined;
   /** The digest of the message that the write records. The write is refused if it is known already. */
   readonly receipt?: string | undefined;
   readonly pushConfig?: NewPushConfig | undefined;
@@ -66,6 +79,8 @@ export interface TaskWrite extends WriteTerms {
   /** Of its content. */
   readonly size: number;
   readonly change: HeadChange;
+  /** For a callee: the write in the same commit that records the call. Both happen, or neither. */
+  readonly calledBy?: { readonly writeId: string; readonly taskId: string; readonly version: number } | undefined;
 }
 
 export interface LogRow {
@@ -127,6 +142,8 @@ export interface TaskStore {
   /** Gives the context to `owner` if nobody has used it, and says whose it is. A new task's commit does the same. */
   reserveContext(tenant: string, contextId: string, owner: string): Promise<string>;
   list(query: TaskQuery): Promise<{ heads: TaskHead[]; total: number }>;
+  /** The ids of tasks that failed since then and are no callees, oldest first. */
+  findFailed(since: Date): Promise<string[]>;
   /** A page of each, of bounded size together. */
   readTails(requests: readonly TailRequest[], detail: Detail): Promise<Map<string, Tail>>;
   saveCheckpoint(taskId: string, checkpoint: Checkpoint): Promise<void>;

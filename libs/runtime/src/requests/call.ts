@@ -7,13 +7,23 @@ import type { TraceHeaders } from '../tracing.js';
 
 const COMMIT_WAIT_MS = 5000;
 
-/** A request that has passed the gate. */
-export interface Call {
+/** Who sends a message, to whom and how. */
+export interface Sender {
   readonly caller: Caller;
   readonly agent: HostedAgent;
   readonly extensions: readonly string[];
   readonly version: Version;
   readonly trace: TraceHeaders;
+}
+
+/** A turn that answers its callee. It waits for nothing, and sends no message twice. */
+export interface TurnSender extends Sender {
+  readonly isFromTurn: true;
+}
+
+/** A request that has passed the gate. */
+export interface Call extends Sender {
+  readonly isFromTurn?: false;
   readonly hangUp: AbortSignal;
   readonly lastEventId: string | undefined;
   readonly confirmRead: (task: TaskRef) => Promise<void>;

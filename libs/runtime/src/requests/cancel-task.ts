@@ -18,21 +18,29 @@ export interface CancelServices {
 export async function cancelTask(
   head: TaskHead,
   { cancelable, hasOnCancel }: AgentProfile,
-  { store, loader, commits, scheduler }: CancelServices,
+  services: CancelServices,
   message?: Message,
 ): Promise<Task> {
   if (!isTerminal(head.state)) {
     if (!cancelable) throw new A2aError('TASK_NOT_CANCELABLE', "This agent's tasks cannot be canceled");
-    const duty = { kind: hasOnCancel ? 'cleanup' : 'none' } as const;
-    const canceled = statusEntry({ taskId: head.id, contextId: head.contextId }, 'TASK_STATE_CANCELED', {
-      duty,
-      message,
-    });
-    // A frozen node may hold this task's lock for a while, and a batch must not wait behind that.
-    await whileCallerWaits(commits.appendWith(head.id, { entries: [canceled] }, (write) => store.commitAside(write)));
-    if (hasOnCancel) scheduler.wake();
+    await whileCallerWaits(commitCancel(head, hasOnCancel, services, message));
   }
-  const task = await loader.load(head.id, 'task');
+  const task = await services.loader.load(head.id, 'task');
   if (task.state === 'TASK_STATE_CANCELED') return task.view();
   throw new A2aError('TASK_NOT_CANCELABLE', `The task has already ended in ${task.state}`);
+}
+
+/** It changes nothing if the task has ended meanwhile. */
+export async function commitCancel(
+  { id: taskId, contextId }: TaskHead,
+  hasOnCancel: boolean,
+  { store, commits, scheduler }: Omit<CancelServices, 'loader'>,
+  message: Message | undefined,
+): Promise<void> {
+  const duty = { kind: hasOnCancel ? 'cleanup' : 'none' } as const;
+  const canceled = statusEntry({ taskId, contextId }, 'TASK_STATE_CANCELED', { duty, message });
+  // A frozen node may hold this task's lock for a while, and a batch must not wait behind that.
+  await commits.appendWith(taskId, { entries: [canceled] }, (write) => store.commitAside(write));
+  if (hasOnCancel) scheduler.wake();
+  else scheduler.lookForNews();
 }

@@ -1,25 +1,19 @@
 import { v7 as timeOrderedId } from 'uuid';
 import type { JsonObject } from '@bufbuild/protobuf';
-import {
-  A2aError,
-  invalidParams,
-  isInterrupted,
-  isTerminal,
-  type SendRequest,
-  type Task,
-  type TaskState,
-} from '@a2a/protocol';
+import { A2aError, invalidParams, isInterrupted, isTerminal, type SendRequest, type TaskState } from '@a2a/protocol';
 import type { Scheduler } from '../cluster/scheduler.js';
 import type { SendGrant } from '../gate/authorization-gate.js';
 import type { Subscription, Subscriptions } from '../live/subscription.js';
-import type { Draft } from '../log/draft.js';
 import { FoldedTask } from '../log/folded-task.js';
-import { entry, type LogEntry, now, QUEUED, statusEntry } from '../log/log-entry.js';
+import type { GroupCommit } from '../log/group-commit.js';
+import { type Draft, entry, type LogEntry, newTaskEntry, statusEntry, turnEntry } from '../log/log-entry.js';
+import type { TurnInput } from '../log/note.js';
+import { answerEntries } from '../log/operation-entries.js';
 import type { TaskLoader } from '../log/task-loader.js';
 import type { TaskRef } from '../ports/authorization.js';
 import type { TaskHead, TaskStore } from '../ports/task-store.js';
 import type { RuntimeSettings } from '../settings.js';
-import { type Call, whileCallerWaits } from './call.js';
+import { type Call, type TurnSender, whileCallerWaits } from './call.js';
 import type { PushConfigs } from './push-configs.js';
 import { receiptOf } from './receipt.js';
 
@@ -36,20 +30,21 @@ export interface IntakeServices {
   readonly subscriptions: Subscriptions;
   readonly pushConfigs: PushConfigs;
   readonly loader: TaskLoader;
+  readonly commits: GroupCommit;
   readonly settings: Pick<RuntimeSettings, 'deduplicate' | 'maxTaskBytes'>;
 }
 
 interface Send {
   readonly request: SendRequest;
-  readonly call: Call;
+  readonly call: Call | TurnSender;
   readonly receipt: string | undefined;
 }
 
-/** Records a message, as a new task or as the next turn of one, unless it is a copy of one that is on record. */
+/** Records a message, as a new task, the next turn of one or an answer, unless it is a copy of one that is on record. */
 export class MessageIntake {
   constructor(private readonly services: IntakeServices) {}
 
-  async accept(request: SendRequest, grant: SendGrant, call: Call, mayHide: boolean): Promise<Accepted> {
+  async accept(request: SendRequest, grant: SendGrant, call: Call | TurnSender, mayHide: boolean): Promise<Accepted> {
     const { message } = request;
     const { task } = grant;
     call.agent.checkMediaTypes(request);
@@ -57,7 +52,10 @@ export class MessageIntake {
       throw invalidParams('message.contextId', 'is not the context of the task that the message continues');
     }
     const placed = task ? { ...message, contextId: task.contextId } : message;
-    const receipt = this.services.settings.deduplicate ? receiptOf(call.agent.key, call.caller.id, placed) : undefined;
+    const receipt =
+      this.services.settings.deduplicate && !call.isFromTurn
+        ? receiptOf(call.agent.key, call.caller.id, placed)
+        : undefined;
     const send = { request, call, receipt };
     // A copy is normally found by the commit refusing it, which saves the usual case a query.
     try {
@@ -89,13 +87,11 @@ export class MessageIntake {
     const { message } = send.request;
     const { caller, agent } = send.call;
     const ids = { taskId: timeOrderedId(), contextId: message.contextId ?? timeOrderedId() };
-    const status = { state: 'TASK_STATE_SUBMITTED', timestamp: now() } as const;
-    const metadata = outputModesOf(send.request);
     const history = [Object.assign({}, message, ids)];
-    const task: Task = { id: ids.taskId, contextId: ids.contextId, status, history, ...(metadata && { metadata }) };
+    const task = { id: ids.taskId, contextId: ids.contextId, history, metadata: outputModesOf(send.request) };
     const create = { tenant: agent.tenant, agent: agent.name, owner: caller.id, contextId: ids.contextId };
     return this.subscribed({ id: ids.taskId, ...create }, send.call, (subscription) => {
-      const entries = [entry({ task }, { state: status.state, statusAt: status.timestamp }), turnEntry(send, 1)];
+      const entries = [newTaskEntry(task), turnEntry(1, inputOf(send))];
       const hidden = mayHide && this.services.scheduler.startsAtOnce(agent);
       return this.record(send, ids.taskId, { task: new FoldedTask('turn'), subscription, hidden }, { create, entries });
     });
@@ -109,42 +105,70 @@ export class MessageIntake {
       checkAwaitsMessage(task.state);
       // A whole turn since the gate's read would mean a question that the sender never saw.
       if (task.statusVersion > head.version) return undefined;
+      const [message, metadata] = [{ ...send.request.message, ...ids }, outputModesOf(send.request)];
+      const accepted = { task, subscription, hidden: false };
+      const question = task.question === undefined ? undefined : task.turn.effects.operations.get(task.question);
+      if (question) {
+        const entries = answerEntries(ids, question, { message, metadata, caller: send.call.caller });
+        return this.recordAnswer(send, head.id, accepted, { answersAsOf: task.version, entries });
+      }
       const entries = [
-        entry({ followUp: { ...send.request.message, ...ids } }),
-        statusEntry(ids, 'TASK_STATE_WORKING', { metadata: outputModesOf(send.request) }),
-        turnEntry(send, task.turnNumber + 1),
+        entry({ followUp: message }),
+        statusEntry(ids, 'TASK_STATE_WORKING', { metadata }),
+        turnEntry(task.turnNumber + 1, inputOf(send)),
       ];
-      return this.record(
-        send,
-        head.id,
-        { task, subscription, hidden: false },
-        { expectedVersion: task.version, entries },
-      );
+      return this.record(send, head.id, accepted, { expectedVersion: task.version, entries });
     });
   }
 
   private async record(send: Send, taskId: string, accepted: Accepted, draft: Draft): Promise<Accepted | undefined> {
     const { task, subscription, hidden } = accepted;
-    const { scheduler, pushConfigs, settings } = this.services;
-    if (draft.entries.reduce((sum, { size }) => sum + size, task.size) > settings.maxTaskBytes) {
-      throw new A2aError(
-        'REQUEST_TOO_LARGE',
-        `The message would take its task past ${describeLimit(settings.maxTaskBytes)}`,
-      );
-    }
-    const webhook = send.request.configuration?.taskPushNotificationConfig;
-    const pushConfig = webhook && pushConfigs.seal(taskId, webhook, send.call);
+    const { agent, isFromTurn: isCall } = send.call;
+    const turn = {
+      taskId,
+      task,
+      draft: this.completed(send, taskId, task, draft),
+      attempt: 1,
+      run: { agent, hidden },
+      isCall,
+    };
     subscription.startAt(task.version);
-    const run = { agent: send.call.agent, hidden };
-    const turn = { taskId, task, draft: { receipt: send.receipt, pushConfig, ...draft }, attempt: 1, run };
-    if (!(await whileCallerWaits(scheduler.admit(turn)))) return undefined;
+    if (!(await whileCallerWaits(this.services.scheduler.admit(turn)))) return undefined;
     subscription.startAt(task.version);
     return accepted;
   }
 
+  /** It goes on with the turn that asked, wherever that runs or is woken. */
+  private async recordAnswer(
+    send: Send,
+    taskId: string,
+    accepted: Accepted,
+    draft: Draft,
+  ): Promise<Accepted | undefined> {
+    const { commits, scheduler, loader } = this.services;
+    const { subscription } = accepted;
+    let { task } = accepted;
+    subscription.startAt(task.version);
+    const appended = await whileCallerWaits(commits.append(taskId, this.completed(send, taskId, task, draft)));
+    const last = appended?.at(-1)?.number;
+    if (!appended || !last) return undefined;
+    scheduler.lookForNews();
+    if (last === task.version + appended.length) task.applyWritten(appended, draft.entries);
+    else task = await loader.loadAt(taskId, last);
+    subscription.startAt(task.version);
+    return { ...accepted, task };
+  }
+
+  private completed({ request, call, receipt }: Send, taskId: string, task: FoldedTask, draft: Draft): Draft {
+    const { pushConfigs, settings } = this.services;
+    checkTaskFits(task, draft.entries, settings.maxTaskBytes);
+    const webhook = request.configuration?.taskPushNotificationConfig;
+    return { receipt, pushConfig: webhook && pushConfigs.seal(taskId, webhook, call), ...draft };
+  }
+
   private async joinOriginal({ receipt, call }: Send): Promise<Accepted | undefined> {
     const taskId = receipt && (await this.services.store.findReceipt(receipt));
-    if (!taskId) return undefined;
+    if (!taskId || call.isFromTurn) return undefined;
     const [head] = await this.services.store.findHeads([taskId]);
     if (!head)
       throw new A2aError('TASK_NOT_FOUND', 'This message was handled before, and its task has since been deleted');
@@ -158,11 +182,11 @@ export class MessageIntake {
 
   private async subscribed(
     task: TaskRef,
-    call: Call,
+    call: Call | TurnSender,
     accept: (subscription: Subscription) => Promise<Accepted | undefined>,
   ): Promise<Accepted | undefined> {
-    const subscription = this.services.subscriptions.attach(task.id, call.hangUp);
-    call.supervise(subscription, task);
+    const subscription = this.services.subscriptions.attach(task.id, call.isFromTurn ? undefined : call.hangUp);
+    if (!call.isFromTurn) call.supervise(subscription, task);
     let accepted: Accepted | undefined;
     try {
       return (accepted = await accept(subscription));
@@ -170,6 +194,11 @@ export class MessageIntake {
       if (!accepted) subscription.close();
     }
   }
+}
+
+export function checkTaskFits({ size }: FoldedTask, entries: readonly LogEntry[], maxTaskBytes: number): void {
+  if (entries.reduce((sum, next) => sum + next.size, size) <= maxTaskBytes) return;
+  throw new A2aError('REQUEST_TOO_LARGE', `The message would take its task past ${describeLimit(maxTaskBytes)}`);
 }
 
 function describeLimit(maxTaskBytes: number): string {
@@ -184,13 +213,8 @@ function checkAwaitsMessage(state: TaskState): void {
   throw new A2aError('UNSUPPORTED_OPERATION', reason);
 }
 
-function turnEntry({ request, call }: Send, number: number): LogEntry {
-  const input = { caller: call.caller, extensions: call.extensions, trace: call.trace, metadata: request.metadata };
-  return entry(
-    { turn: { number } },
-    { duty: QUEUED, traceparent: call.trace.traceparent ?? '', isNewTurn: true },
-    { input },
-  );
+function inputOf({ request, call }: Send): TurnInput {
+  return { caller: call.caller, extensions: call.extensions, trace: call.trace, metadata: request.metadata };
 }
 
 function outputModesOf({ configuration }: SendRequest): JsonObject | undefined {

@@ -16,7 +16,7 @@ import type {
   WebhookPolicy,
 } from '../ports/push-config-store.js';
 import type { TaskHead } from '../ports/task-store.js';
-import type { Call } from './call.js';
+import type { Sender } from './call.js';
 import { fromPageToken, toPageToken } from './page-token.js';
 
 export function sealingContext({ taskId, id }: Pick<SealedPushConfig, 'taskId' | 'id'>): string {
@@ -39,13 +39,13 @@ export class PushConfigs {
   ) {}
 
   /** For a config that comes with a message, to `task` or to a new one. */
-  async checkInline(config: PushConfig, task: TaskHead | undefined, call: Call): Promise<void> {
+  async checkInline(config: PushConfig, task: TaskHead | undefined, call: Sender): Promise<void> {
     await this.checkUrl(config, 'configuration.taskPushNotificationConfig.url', call);
     if (!task || task.pushConfigIds.includes(idOf(task.id, config))) return;
     if (task.pushConfigIds.length >= MAX_PUSH_CONFIGS) throw tooMany();
   }
 
-  seal(taskId: string, config: PushConfig, call: Call): NewPushConfig {
+  seal(taskId: string, config: PushConfig, call: Sender): NewPushConfig {
     const { url, token, authentication } = config;
     const name = { taskId, id: idOf(taskId, config) };
     const sealed = this.cipherFor(call).seal(
@@ -55,14 +55,14 @@ export class PushConfigs {
     return { ...name, sealed, caller: call.caller, receiver: digestOf(new URL(url).origin) };
   }
 
-  async create(request: Requests['CreateTaskPushNotificationConfig'], call: Call): Promise<PushConfig> {
+  async create(request: Requests['CreateTaskPushNotificationConfig'], call: Sender): Promise<PushConfig> {
     await this.checkUrl(request, 'url', call);
     const config = this.seal(request.taskId, request, call);
     if (!(await this.store.save(config))) throw tooMany();
     return this.show(config, call);
   }
 
-  async get({ taskId, id }: Requests['GetTaskPushNotificationConfig'], call: Call): Promise<PushConfig> {
+  async get({ taskId, id }: Requests['GetTaskPushNotificationConfig'], call: Sender): Promise<PushConfig> {
     this.cipherFor(call);
     const config = await this.store.find(taskId, id);
     if (config) return this.show(config, call);
@@ -71,7 +71,7 @@ export class PushConfigs {
 
   async list(
     { taskId, pageSize = MAX_PAGE_SIZE, pageToken }: Requests['ListTaskPushNotificationConfigs'],
-    call: Call,
+    call: Sender,
   ): Promise<{ configs: PushConfig[]; nextPageToken: string }> {
     this.cipherFor(call);
     const [afterId = ''] = pageToken ? fromPageToken(pageToken, /^config ([^\0]+)$/) : [];
@@ -83,27 +83,27 @@ export class PushConfigs {
     };
   }
 
-  async delete({ taskId, id }: Requests['DeleteTaskPushNotificationConfig'], call: Call): Promise<object> {
+  async delete({ taskId, id }: Requests['DeleteTaskPushNotificationConfig'], call: Sender): Promise<object> {
     this.cipherFor(call);
     await this.store.delete(taskId, id);
     return {};
   }
 
-  private async checkUrl({ url }: PushConfig, field: string, call: Call): Promise<void> {
+  private async checkUrl({ url }: PushConfig, field: string, call: Sender): Promise<void> {
     this.cipherFor(call);
     const reason = await this.policy.refuse(new URL(url));
     if (reason) throw invalidParams(field, reason);
   }
 
   /** Credentials are write-only. */
-  private show(stored: SealedPushConfig, call: Call): PushConfig {
+  private show(stored: SealedPushConfig, call: Sender): PushConfig {
     const { url, token, authentication } = openPushConfig(this.cipherFor(call), stored);
     const tenant = call.agent.address;
     const scheme = authentication && { authentication: { scheme: authentication.scheme } };
     return { ...(tenant && { tenant }), id: stored.id, taskId: stored.taskId, url, ...(token && { token }), ...scheme };
   }
 
-  private cipherFor({ agent }: Call): SecretCipher {
+  private cipherFor({ agent }: Sender): SecretCipher {
     if (this.cipher && agent.pushes) return this.cipher;
     const why = this.cipher ? "this agent's card turns them off" : 'the server has no A2A_ENCRYPTION_KEYS';
     throw new A2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', `There are no push notifications: ${why}`);

@@ -29,7 +29,7 @@ export async function awaitOutcome(
 /** The events of SendStreamingMessage: the direct reply alone, or the task and its events until the turn ends. */
 export function followTurn({ task, subscription, hidden }: Accepted, view: TaskView): Events {
   const opening = task.reply ? LogEvent.of(task.version, { message: task.reply }) : snapshotOf(task, view);
-  return follow([opening], hidden, subscription, task, () => task.isTurnOver);
+  return follow([opening], hidden, subscription, task, () => task.hasStopped);
 }
 
 /** The events of SubscribeToTask: the task as of now or of `lastEventId`, and its events until it ends. */

@@ -19,7 +19,7 @@ export interface CleanupServices {
 /** Calls `onCancel`, then marks the duty done. If the node dies between the two, another calls it again. */
 export async function cleanUpAfterCancel(
   taskId: string,
-  { executor, tenant }: HostedAgent,
+  { executor, tenant, name }: HostedAgent,
   { loader, duties, log }: CleanupServices,
   isWanted: () => boolean,
 ): Promise<void> {
@@ -33,7 +33,7 @@ export async function cleanUpAfterCancel(
       task: taskAtStart,
       caller: input.caller,
       tenant,
-      log: turnLogger(log, facts),
+      log: turnLogger(log, name, facts),
     };
     const strayed = (error: unknown): void => ctx.log.error({ err: readable(error) }, 'onCancel failed');
     const timedOut = (): Error => new Error(`It took longer than ${CLEANUP_TIMEOUT_MS} ms`);

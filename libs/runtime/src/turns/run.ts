@@ -1,27 +1,34 @@
 import { randomUUID } from 'node:crypto';
-import type { Divergence, LogEvent, Task } from '@a2a/protocol';
+import { type Divergence, type LogEvent, PARENT_LINK, type Task } from '@a2a/protocol';
 import { type AbortCause, TurnAborted } from '../agent/agent.js';
 import { AgentMisuse, TaskTooLarge } from '../agent/content.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Callees, Lend } from '../calls/callees.js';
+import type { Operation } from '../journal/journal.js';
 import type { Rest } from '../journal/scope.js';
 import type { Replicator } from '../live/replicator.js';
 import type { FoldedTask } from '../log/folded-task.js';
 import type { GroupCommit } from '../log/group-commit.js';
-import { entry, failureEntry, type LogEntry, releaseEntry, statusEntry } from '../log/log-entry.js';
+import { entry, failureEntry, type LogEntry, releaseEntry, statusEntry, waitingEntry } from '../log/log-entry.js';
 import type { TaskLoader } from '../log/task-loader.js';
+import type { Memories } from '../memory/memories.js';
 import type { Logger } from '../ports/logger.js';
 import { StoreUnavailable, type TaskStore } from '../ports/task-store.js';
 import type { Transactions } from '../ports/transactions.js';
 import type { RuntimeSettings } from '../settings.js';
+import { type Clock, Timers } from '../timing/clock.js';
 import { untilStoreAnswers } from '../timing/retry.js';
 import { TraceSpan } from '../tracing.js';
+import type { Sleep } from '../waits/suspension.js';
 import { contained, readable, uncontained } from './containment.js';
+import { DurableParts } from './durable-parts.js';
 import { parkingOrFailure } from './parking.js';
 import type { Place } from './place.js';
 import type { Ending, RunControl } from './run-control.js';
 import { TurnChanges } from './turn-changes.js';
 import { type ContextParts, turnContext, turnFacts, turnLogger } from './turn-context.js';
 import { TurnLog } from './turn-log.js';
+import { TurnOperations } from './turn-operations.js';
 import { TurnOutput } from './turn-output.js';
 import { TurnSteps } from './turn-steps.js';
 import { TurnWriter } from './turn-writer.js';
@@ -30,9 +37,13 @@ export interface RunServices {
   readonly settings: Pick<RuntimeSettings, 'nodeId' | 'leaseMs' | 'turnTimeoutMs' | 'maxTaskBytes' | 'parkedMs'>;
   readonly store: Pick<TaskStore, 'findHeads'>;
   readonly loader: TaskLoader;
-  readonly commits: GroupCommit;
+  readonly commits: Pick<GroupCommit, 'appendPatiently' | 'appendWith'>;
   readonly replicator: Replicator;
   readonly transactions: Transactions;
+  readonly clock: Clock;
+  readonly callees: () => Callees;
+  readonly lend: Lend;
+  readonly memories: Memories;
   readonly log: Logger;
 }
 
@@ -44,6 +55,16 @@ export interface RunStart {
   readonly parkedForMs?: number | undefined;
   /** Called when an operation's outcome has been committed. */
   readonly onAdvance?: (() => void) | undefined;
+}
+
+/** What a run leaves for the scheduler to look into. */
+export interface RunEnd {
+  readonly why: AbortCause | undefined;
+  /** When its turn is due again. */
+  readonly wakeAt: number | undefined;
+  /** The task that called this one. */
+  readonly parentId: string | undefined;
+  readonly hasCalled: boolean;
 }
 
 /** docs/architecture.md draws these. The first two are the only ones in which anything more is recorded. */
@@ -67,6 +88,7 @@ export class Run implements RunControl {
   private readonly turnLog: TurnLog;
   private readonly aborter = new AbortController();
   private readonly beginning: { readonly version: number; readonly at: number; readonly parkings: number };
+  private sleep: Sleep | undefined;
   private references: readonly Task[] | undefined;
   private markOver: () => void = () => undefined;
   readonly over = new Promise<void>((resolve) => (this.markOver = resolve));
@@ -79,9 +101,10 @@ export class Run implements RunControl {
     private readonly start: RunStart,
     private readonly services: RunServices,
   ) {
-    const { settings, commits, transactions } = services;
+    const { settings, commits, transactions, memories } = services;
     const { nodeId, leaseMs, maxTaskBytes } = settings;
-    const { resumable, tenant } = start.agent;
+    const { agent } = start;
+    const { resumable, tenant } = agent;
     const { version, turn } = task;
     const { attempt, opening, runs } = turn;
     const facts = turnFacts(opening, turn.taskAtStart, tenant);
@@ -89,6 +112,7 @@ export class Run implements RunControl {
     const { taskId } = ids;
     const attributes = {
       'a2a.task.id': taskId,
+      'a2a.agent': agent.name,
       'a2a.turn': opening.number,
       'a2a.attempt': attempt,
       'a2a.node': nodeId,
@@ -97,19 +121,28 @@ export class Run implements RunControl {
     this.beginning = { version, at: runs.startedAt ?? Date.now(), parkings: runs.parkings };
     this.references = turn.references;
 
-    const log = turnLogger(services.log, facts, this.span.traceId);
+    const log = turnLogger(services.log, agent.name, facts, this.span.traceId);
     const writer = (this.writer = new TurnWriter({ taskId, version, lease: nodeId }, commits, {
       fenced: this.fenced.bind(this),
       failed: this.writeFailed.bind(this),
+      findAnswer: this.findAnswer.bind(this),
     }));
     const turnLog = (this.turnLog = new TurnLog(task, { ids, writer, maxTaskBytes, reload: this.reload.bind(this) }));
     const output = new TurnOutput(task, { ids, resumable, hidden: start.hidden }, turnLog);
-    const events = { strayed: this.strayed.bind(this), diverged: this.park.bind(this), advanced: start.onAdvance };
+    const operations = new TurnOperations(this, turnLog, start.onAdvance);
+    const timers = new Timers(services.clock);
     const trace = this.traceHeaders.bind(this);
     const steps = new TurnSteps(turn, {
-      taskId,
+      keysOf: opening.input.keysOf ?? taskId,
       run: this,
-      events,
+      events: {
+        strayed: this.strayed.bind(this),
+        diverged: this.park.bind(this),
+        delivering: this.delivering.bind(this),
+        onlyWaiting: this.onlyWaiting.bind(this),
+      },
+      operations,
+      timers,
       output,
       turnLog,
       writer,
@@ -118,8 +151,26 @@ export class Run implements RunControl {
       trace,
       log,
     });
+    const durable = new DurableParts({
+      ids,
+      agent,
+      facts,
+      run: this,
+      scope: steps.outside.scope,
+      question: task.question,
+      suspend: this.suspend.bind(this),
+      callees: services.callees(),
+      lend: services.lend,
+      memories,
+      operations,
+      timers,
+      output,
+      turnLog,
+      writer,
+      trace,
+    });
     const changes = new TurnChanges(turn.changes, resumable, turnLog);
-    this.parts = { facts, attempt, resumable, run: this, output, steps, changes, writer, log };
+    this.parts = { facts, attempt, resumable, run: this, output, steps, changes, durable, writer, log };
   }
 
   get isOver(): boolean {
@@ -137,7 +188,7 @@ export class Run implements RunControl {
   }
 
   /** Resolves once the outcome is committed, whether or not the agent has returned. */
-  async perform(): Promise<AbortCause | undefined> {
+  async perform(): Promise<RunEnd> {
     const { replicator, loader } = this.services;
     const { taskId } = this.parts.facts.ids;
     const watch = replicator.watch(taskId, this.observe.bind(this));
@@ -154,10 +205,20 @@ export class Run implements RunControl {
     }
     watch.close();
     if (this.state.kind === 'fenced') await this.state.inquiry;
-    if (this.parts.output.awaitsCaller) loader.noteGrowth(taskId, this.writer.writtenBytes);
+    if (this.parts.output.awaitsCaller || this.sleep) loader.noteGrowth(taskId, this.writer.writtenBytes);
     const why = this.state.kind === 'aborted' ? this.state.reason.why : undefined;
-    this.span.end(why);
-    return why;
+    this.span.end(why === 'waiting' && this.sleep ? undefined : why);
+    const parent = this.parts.facts.taskAtStart.metadata?.[PARENT_LINK] as { taskId?: string } | undefined;
+    const { hasCalled } = this.parts.durable;
+    return { why, wakeAt: this.sleep?.wakeAt, parentId: parent?.taskId, hasCalled };
+  }
+
+  /** Runs the agent through what is on record, until `done`. No work begins. The services must commit nothing. */
+  async rehearse(done: Promise<unknown>): Promise<void> {
+    this.parts.steps.outside.scope.pause(0, () => undefined);
+    void this.execute();
+    await Promise.race([done, this.over]);
+    if (!this.isOver) this.leave({ kind: 'aborted', reason: new TurnAborted('waiting') });
   }
 
   /** Gives the turn to another node once its open steps have settled, if it can move. */
@@ -169,7 +230,9 @@ export class Run implements RunControl {
 
   /** Stops the run now, because the node is going. */
   evict(): void {
-    if (this.parts.resumable) this.abort('handover', releaseEntry('handover', this.services.settings.nodeId));
+    const sleep = this.parts.resumable ? this.parts.durable.suspension.sleepNow : undefined;
+    if (sleep) this.suspend(sleep);
+    else if (this.parts.resumable) this.abort('handover', releaseEntry('handover', this.services.settings.nodeId));
     else this.abort('shutdown', this.failure('The node that ran this task shut down before it finished.'));
   }
 
@@ -182,7 +245,7 @@ export class Run implements RunControl {
         `The turn ended before the transaction "${transaction}" had committed: await it, then end the turn`,
       );
     }
-    for (const place of line) if (place.state === 'open') place.state = 'ending';
+    for (const place of line) place.shut('ending');
     this.close({ ending });
     if (outside.scope.isAtRest) this.finish({});
     // Inside a step it cannot wait for the commit, which waits for that step.
@@ -229,7 +292,7 @@ export class Run implements RunControl {
     if (state.kind === 'closing' && how.ending && !state.ending && !state.thrown) this.state = { ...state, ...how };
     if (state.kind !== 'running') return;
     this.state = { kind: 'closing', ...how };
-    if (how.thrown) this.parts.steps.outside.state = 'ending';
+    if (how.thrown) this.parts.steps.outside.shut('ending');
     this.parts.steps.outside.scope.close(this.finish.bind(this));
   }
 
@@ -264,6 +327,32 @@ export class Run implements RunControl {
     }
     if (this.isOver) this.logLate(error);
     else this.fault(error);
+  }
+
+  private delivering({ kind }: Operation): void {
+    if (kind === 'ask') this.parts.durable.questions.putNextSoon();
+  }
+
+  private onlyWaiting(): void {
+    if (this.parts.resumable) uncontained(() => this.parts.durable.suspension.begin());
+  }
+
+  private suspend(sleep: Sleep): void {
+    if (this.isOver) return;
+    this.sleep = sleep;
+    this.abort('waiting', waitingEntry(this.services.settings.nodeId, sleep.waitsFor, sleep.wakeAt));
+  }
+
+  private findAnswer(version: number): Promise<(() => void) | undefined> | undefined {
+    const questions = this.parts.durable.openQuestions;
+    return (
+      questions &&
+      this.reload().then((task) => {
+        const takeIn = questions.answerIn(task, version);
+        if (takeIn && this.sleep) this.sleep = { ...this.sleep, wakeAt: 0 };
+        return takeIn;
+      })
+    );
   }
 
   private park(divergence: Divergence): void {
@@ -323,6 +412,7 @@ export class Run implements RunControl {
     const reason = next.kind === 'aborted' ? next.reason : undefined;
     this.state = next;
     this.markOver();
+    this.parts.durable.stop();
     steps.stop(reason?.why === 'waiting' ? undefined : reason);
     // The signal's listeners are the agent's code.
     if (reason) contained(steps.outside, () => this.aborter.abort(reason));
@@ -347,14 +437,15 @@ export class Run implements RunControl {
     );
   }
 
-  private failure(text: string): LogEntry {
-    return failureEntry(this.parts.facts.ids, text);
+  private failure(text: string, culprit?: number): LogEntry {
+    return failureEntry(this.parts.facts.ids, text, culprit);
   }
 
   private faultEntry(error: unknown): LogEntry {
     const errorId = randomUUID();
     this.parts.log.error({ err: error, errorId }, 'The turn failed');
-    return this.failure(`${error instanceof TaskTooLarge ? error.message : 'The agent failed.'} Error id: ${errorId}`);
+    const text = error instanceof TaskTooLarge ? error.message : 'The agent failed.';
+    return this.failure(`${text} Error id: ${errorId}`, this.parts.durable.waits.operations.culpritOf(error));
   }
 }
 

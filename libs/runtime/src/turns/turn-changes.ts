@@ -1,8 +1,8 @@
-import { AgentMisuse } from '../agent/content.js';
+import { checkName } from '../agent/options.js';
 import { entry } from '../log/log-entry.js';
+import { checkReplayable } from '../waits/wait-parts.js';
 import type { Place } from './place.js';
 import type { TurnLog } from './turn-log.js';
-import { checkName } from './turn-steps.js';
 
 /** `ctx.changed`: one answer for each name in a turn, the same in every run. */
 export class TurnChanges {
@@ -18,12 +18,7 @@ export class TurnChanges {
 
   isChanged(place: Place, name: string, isOver: boolean): boolean {
     checkName(name, 'A change');
-    if (!this.resumable) throw new AgentMisuse('ctx.changed is for turns that run again: set "resumable: true"');
-    if (place.step) {
-      throw new AgentMisuse(
-        `ctx.changed was called inside step "${place.step.operation.name}": call it before that step`,
-      );
-    }
+    checkReplayable('changed', place, this.resumable);
     let answer = this.answers.get(name);
     if (answer === undefined) {
       // Only true is recorded, ahead of any step that follows from it. What makes it false stays in the journal.

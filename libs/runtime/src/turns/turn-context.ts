@@ -1,10 +1,15 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
 import { type Message, type Task, type TaskState, textOf } from '@a2a/protocol';
-import type { Content, TurnContext } from '../agent/agent.js';
+import type { Ask, Content, TurnContext } from '../agent/agent.js';
 import { throughJson, toParts } from '../agent/content.js';
+import { toOptionalMilliseconds } from '../agent/duration.js';
+import { checkName, checkOptions } from '../agent/options.js';
 import { agentMessage, statusEntry, type TaskIds } from '../log/log-entry.js';
 import type { TurnOpening } from '../log/turn-record.js';
 import type { Logger } from '../ports/logger.js';
+import { sleep } from '../waits/sleep.js';
+import { checkReplayable } from '../waits/wait-parts.js';
+import type { DurableParts } from './durable-parts.js';
 import { EventRelay, type RelayParts } from './event-relay.js';
 import { type Action, placeOfCaller } from './place-of-caller.js';
 import type { Place } from './place.js';
@@ -27,6 +32,7 @@ export interface ContextParts extends RelayParts {
   readonly attempt: number;
   readonly steps: TurnSteps;
   readonly changes: TurnChanges;
+  readonly durable: DurableParts;
   readonly writer: Pick<TurnWriter, 'backpressure'>;
   readonly log: Logger;
 }
@@ -59,8 +65,14 @@ export function turnFacts(opening: TurnOpening, task: Task, tenant: string): Tur
   };
 }
 
-export function turnLogger(log: Logger, { ids, number, input, message }: TurnFacts, traceId?: string): Logger {
+export function turnLogger(
+  log: Logger,
+  agent: string,
+  { ids, number, input, message }: TurnFacts,
+  traceId?: string,
+): Logger {
   return log.child({
+    agent: agent || undefined,
     taskId: ids.taskId,
     turn: number,
     caller: input.caller.id,
@@ -76,7 +88,7 @@ export function relayOf(ctx: TurnContext): EventRelay {
 
 /** The `ctx` that an agent is given. */
 export function turnContext(parts: ContextParts, referencedTasks: readonly Task[]): TurnContext {
-  const { facts, run, output, steps, changes, writer, resumable } = parts;
+  const { facts, run, output, steps, changes, durable, writer, resumable } = parts;
   const { ids, input, message, taskAtStart } = facts;
 
   let hasRefused = false;
@@ -88,6 +100,7 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
   const discard = (): Promise<void> => (run.isOver || ++discards % DISCARDS_PER_YIELD === 0 ? endOfTick() : BUFFERED);
   const act = <T>(action: Action, perform: (place: Place) => Promise<T>, otherwise: () => Promise<T>): Promise<T> => {
     try {
+      if (action !== 'began a step') durable.stir();
       const place = run.isOver ? undefined : placeOfCaller(action, steps, resumable);
       return place?.state === 'open' ? perform(place) : otherwise();
     } catch (error) {
@@ -121,6 +134,19 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
       hasRefused = true;
       return handled(discard().then(() => Promise.reject(run.whyOver)));
     }) as Promise<T>;
+  const wait = <T>(method: string, name: string, request: (place: Place) => Promise<unknown>): Promise<T> =>
+    operate(name, (place) => {
+      checkReplayable(method, place, resumable);
+      return request(place);
+    });
+  const ask = (name: string, content: Content, options?: { readonly timeout?: unknown }): Promise<unknown> =>
+    wait('ask', name, (place) => {
+      checkName(name, 'A question');
+      const { timeout } = checkOptions(options, ['timeout'], `The options of question "${name}"`);
+      const timeoutMs = toOptionalMilliseconds(timeout, `The timeout of question "${name}"`);
+      const terms = { name, parts: toParts(content), state: 'TASK_STATE_INPUT_REQUIRED', timeoutMs } as const;
+      return durable.questions.ask(place, terms).result;
+    });
 
   const ctx: Omit<TurnContext, 'signal'> & { [RELAY_PARTS]: RelayParts } = {
     referencedTasks,
@@ -144,8 +170,18 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
         const said = agentMessage(toParts(content));
         return () => output.reply(said);
       }),
-    step: (name, work) => operate(name, (place) => steps.step(place, name, work)),
+    step: (name, work, options) => operate(name, (place) => steps.step(place, name, work, options)),
     transaction: (name, work) => operate(name, (place) => steps.transaction(place, name, work)),
+    sleep: (name, length) => wait('sleep', name, (place) => sleep(durable.waits, place, name, length)),
+    ask: ask as Ask,
+    call: (name, target, content, options) =>
+      wait('call', name, (place) => durable.calls.call(place, name, target, content, options)),
+    memory: {
+      get: (key) => operate(key, (place) => durable.memory.get(place, key)),
+      set: (key, value) => operate(key, (place) => durable.memory.set(place, key, value)),
+      update: (key, change) => operate(key, (place) => durable.memory.update(place, key, change)),
+      delete: (key) => operate(key, (place) => durable.memory.delete(place, key)),
+    },
     changed(name) {
       try {
         return changes.isChanged(placeOfCaller('reported progress', steps, resumable), name, run.isOver);

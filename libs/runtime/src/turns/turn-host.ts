@@ -1,11 +1,11 @@
 import type { HostedAgent } from '../agent/hosted-agent.js';
-import type { Draft } from '../log/draft.js';
 import type { FoldedTask } from '../log/folded-task.js';
-import { runEntry } from '../log/log-entry.js';
+import type { Appended, GroupCommit } from '../log/group-commit.js';
+import { type Draft, runEntry } from '../log/log-entry.js';
 import type { RuntimeSettings } from '../settings.js';
 import { atMost } from '../timing/deadline.js';
 import { type CleanupServices, cleanUpAfterCancel } from './cancel-cleanup.js';
-import { Run, type RunServices, type RunStart } from './run.js';
+import { Run, type RunEnd, type RunServices, type RunStart } from './run.js';
 
 const LAST_COMMITS_MS = 5000;
 
@@ -16,15 +16,21 @@ export interface TurnStart {
   readonly draft: Draft;
   readonly attempt: number;
   readonly run: RunStart;
+  /** An agent has sent its message. A draining node queues it, since the agent has no other node to try. */
+  readonly isCall?: boolean | undefined;
+  /** Writes the draft, if that is to happen together with another write. */
+  readonly commit?: (draft: Draft) => Promise<Appended>;
   /** Called when the run is over, or if it does not begin. */
   readonly onEnd?: (() => void) | undefined;
 }
 
-export type HostServices = RunServices & CleanupServices & { readonly settings: Pick<RuntimeSettings, 'maxTurns'> };
+export type HostServices = RunServices &
+  CleanupServices & { readonly commits: GroupCommit; readonly settings: Pick<RuntimeSettings, 'maxTurns'> };
 
 /** The runs and clean-ups that this node is working on. */
 export class TurnHost {
-  onRoom: () => void = () => undefined;
+  /** A slot is free again. `end` is absent if no run began in it. */
+  onRoom: (agent: HostedAgent, end: RunEnd | undefined) => void = () => undefined;
   private state: 'serving' | 'draining' | 'evicting' = 'serving';
   private readonly runs = new Set<Run>();
   /** How many pieces of work each task has here: a run that is ending can overlap the next. */
@@ -58,7 +64,7 @@ export class TurnHost {
    * Commits the draft together with the run's start, and says whether its terms held. The turn then runs whether or
    * not anyone still waits.
    */
-  async start({ taskId, task, draft, attempt, run: start, onEnd }: TurnStart): Promise<boolean> {
+  async start({ taskId, task, draft, attempt, run: start, commit, onEnd }: TurnStart): Promise<boolean> {
     const { settings, commits } = this.services;
     const { agent, hidden } = start;
     const entries = [
@@ -69,7 +75,8 @@ export class TurnHost {
     this.slotsTaken++;
     this.enter(taskId);
     try {
-      const appended = await commits.append(taskId, { ...draft, entries });
+      const withRun = { ...draft, entries };
+      const appended = await (commit?.(withRun) ?? commits.append(taskId, withRun));
       if (!appended) return false;
       task.applyWritten(appended, entries);
       run = new Run(task, start, this.services);
@@ -112,17 +119,18 @@ export class TurnHost {
     run: Run | undefined,
     onEnd?: () => void,
   ): Promise<void> {
+    let end: RunEnd | undefined;
     if (run) {
       this.runs.add(run);
       this.urge(run);
-      const abortCause = await run.perform();
+      end = await run.perform();
       this.runs.delete(run);
-      if (abortCause === 'canceled' && agent.executor.onCancel) void this.cleanUp(taskId, agent);
+      if (end.why === 'canceled' && agent.executor.onCancel) void this.cleanUp(taskId, agent);
     }
     this.slotsTaken--;
     this.leave(taskId);
     onEnd?.();
-    this.onRoom();
+    this.onRoom(agent, end);
   }
 
   private enter(taskId: string): void {

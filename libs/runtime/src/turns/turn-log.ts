@@ -1,10 +1,10 @@
 import { TaskTooLarge } from '../agent/content.js';
 import type { FoldedTask } from '../log/folded-task.js';
-import { entry, type LogEntry, type TaskIds } from '../log/log-entry.js';
+import type { Appended } from '../log/group-commit.js';
+import { type Draft, entry, type LogEntry, type TaskIds } from '../log/log-entry.js';
 import type { TurnEffects } from '../log/turn-effects.js';
 import type { TurnRecord } from '../log/turn-record.js';
-import type { OpenTransaction } from '../ports/transactions.js';
-import type { TurnWriter } from './turn-writer.js';
+import type { Committer, TurnWriter } from './turn-writer.js';
 
 /** How far the event that ends a turn may pass the task's limit. */
 const ENDING_ALLOWANCE_BYTES = 64 * 1024;
@@ -40,12 +40,25 @@ export class TurnLog {
     if (this.account(next) > 0 && next.value.step) this.correctArtifacts();
   }
 
-  addWith(transaction: OpenTransaction, next: LogEntry, onCommit: () => void): Promise<void> {
+  addWith(transaction: Committer, next: LogEntry, onCommit: () => void): Promise<void> {
     this.checkFits(next);
     return this.parts.writer.commitWith(transaction, next, () => {
       this.account(next);
       onCommit();
     });
+  }
+
+  /** Gives the events of the new task, if they and the entry have been committed. */
+  async addCallee(next: LogEntry, taskId: string, draft: Draft): Promise<Appended> {
+    let created: Appended;
+    this.add({ ...next, callee: { taskId, draft, onCommit: (events) => (created = events) } });
+    await this.parts.writer.committed();
+    return created;
+  }
+
+  /** Someone else has added to the task. */
+  noteSize(size: number): void {
+    this.size = Math.max(this.size, size);
   }
 
   /** The turn with all that has been added so far, and its content. */

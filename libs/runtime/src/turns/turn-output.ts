@@ -27,6 +27,8 @@ export interface OutputStart {
 export class TurnOutput {
   hidden: boolean;
   private state: TaskState;
+  /** While a question is open, it stays the task's status. */
+  private isAsking: boolean;
   private readonly earlier: EarlierEmits;
 
   constructor(
@@ -36,6 +38,7 @@ export class TurnOutput {
   ) {
     this.hidden = start.hidden;
     this.state = task.state;
+    this.isAsking = task.question !== undefined;
     this.earlier = new EarlierEmits(task.turn);
     if (!start.hidden) this.showStarted();
     for (const correction of log.correctionsOf(task.turn)) log.add(correction);
@@ -43,6 +46,11 @@ export class TurnOutput {
 
   get awaitsCaller(): boolean {
     return isInterrupted(this.state);
+  }
+
+  noteAnswer(): void {
+    this.state = 'TASK_STATE_WORKING';
+    this.isAsking = false;
   }
 
   showStarted(): void {
@@ -53,6 +61,10 @@ export class TurnOutput {
   status({ op }: Author, state: TaskState, content: Content | undefined): void {
     const parts = content === undefined ? undefined : toParts(content);
     if (this.earlier.repeatsStatus({ op, state, parts })) return;
+    if (this.isAsking) {
+      if (parts) this.push(entry({ remark: { ...agentMessage(parts), ...this.start.ids } }, undefined, { op }));
+      return;
+    }
     if (state === 'TASK_STATE_AUTH_REQUIRED') this.push(entry({ hold: {} }));
     this.pushStatus(state, parts, this.start.resumable || op !== TURN_SCOPE ? { op } : undefined);
   }
@@ -62,7 +74,7 @@ export class TurnOutput {
     const { op } = author;
     const [append, lastChunk] = [Boolean(options.append), Boolean(options.lastChunk)];
     if (this.earlier.repeatsWrite({ op, artifact, append, lastChunk })) return;
-    if (this.state !== 'TASK_STATE_WORKING') this.pushStatus('TASK_STATE_WORKING');
+    if (this.state !== 'TASK_STATE_WORKING' && !this.isAsking) this.pushStatus('TASK_STATE_WORKING');
     this.write(artifact, options, op === TURN_SCOPE ? undefined : { op });
   }
 
@@ -106,7 +118,7 @@ export class TurnOutput {
 
   push(next: LogEntry): void {
     this.log.add(next);
-    this.state = next.change?.state ?? this.state;
+    if (next.change?.state) [this.state, this.isAsking] = [next.change.state, next.change.asks === true];
     this.hidden = next.change?.hidden ?? this.hidden;
   }
 

@@ -1,23 +1,27 @@
 import { createHash } from 'node:crypto';
 import type { EntityManager } from 'typeorm';
-import { type Divergence, MAX_ID_LENGTH, type StepEvent } from '@a2a/protocol';
-import type { StepInfo } from '../agent/agent.js';
+import type { Divergence } from '@a2a/protocol';
+import type { StepInfo, StepOptions } from '../agent/agent.js';
 import { AgentMisuse } from '../agent/content.js';
+import { checkName } from '../agent/options.js';
 import { Journal, type Operation } from '../journal/journal.js';
 import { describeDivergence, Scope } from '../journal/scope.js';
 import { storedError } from '../journal/stored-error.js';
 import { storedResult } from '../journal/stored-result.js';
-import { entry, type LogEntry, now } from '../log/log-entry.js';
-import { type Outcome, TURN_SCOPE } from '../log/note.js';
+import type { Outcome, StoredError } from '../log/note.js';
+import { outcomeEntry, retryEntry, startEntry } from '../log/operation-entries.js';
 import type { TurnRecord } from '../log/turn-record.js';
 import type { Logger } from '../ports/logger.js';
 import type { Transactions } from '../ports/transactions.js';
+import type { Timers } from '../timing/clock.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
 import { type TraceHeaders, TraceSpan } from '../tracing.js';
 import { contained, readable, uncontained } from './containment.js';
 import { type Enclosure, Place } from './place.js';
 import type { RunControl } from './run-control.js';
+import { type StepPolicy, stepPolicy } from './step-policy.js';
 import type { TurnLog } from './turn-log.js';
+import { EndedInside, type TurnOperations } from './turn-operations.js';
 import type { TurnOutput } from './turn-output.js';
 import type { TurnWriter } from './turn-writer.js';
 
@@ -29,13 +33,17 @@ const MAX_PATIENCE_DOUBLINGS = 5;
 export interface StepEvents {
   readonly strayed: (error: unknown, mayBeAnothers: boolean) => void;
   readonly diverged: (divergence: Divergence) => void;
-  /** An operation's outcome has been committed. */
-  readonly advanced: (() => void) | undefined;
+  readonly delivering: (operation: Operation) => void;
+  /** The code outside steps has nothing open but waits. */
+  readonly onlyWaiting: () => void;
 }
 
 export interface StepParts {
-  readonly taskId: string;
-  readonly run: Pick<RunControl, 'isOver' | 'whyOver' | 'fault'>;
+  /** The task that idempotency keys are made from. */
+  readonly keysOf: string;
+  readonly run: Pick<RunControl, 'isOver' | 'whyOver'>;
+  readonly operations: TurnOperations;
+  readonly timers: Timers;
   readonly events: StepEvents;
   readonly output: TurnOutput;
   readonly turnLog: TurnLog;
@@ -46,13 +54,25 @@ export interface StepParts {
   readonly log: Logger;
 }
 
+interface OpenAttempt {
+  /** Ends it now, because the run is over. */
+  readonly cutOff: () => void;
+  /** Fails it as soon as the steps inside it have failed too. */
+  readonly expire: (error: Error) => void;
+}
+
+/** A failed attempt, and when the next is due. */
+interface Setback {
+  readonly failure: StoredError;
+  readonly until: number;
+}
+
 /** The steps of one run: each is recorded after all that is inside it, and one that is on record never runs again. */
 export class TurnSteps {
   readonly outside: Place;
   private readonly journal: Journal;
   private readonly turn: number;
-  /** Each with what cuts its step off. */
-  private readonly openPlaces = new Map<Place, () => void>();
+  private readonly openPlaces = new Map<Place, OpenAttempt>();
 
   constructor(
     { effects, opening, runs }: TurnRecord,
@@ -69,54 +89,91 @@ export class TurnSteps {
     return this.openPlaces.keys();
   }
 
-  step(parent: Place, name: string, work: (step: StepInfo) => unknown): Promise<unknown> {
-    return this.request(parent, name, work, async (operation) => {
+  step(parent: Place, name: string, work: (step: StepInfo) => unknown, options?: StepOptions): Promise<unknown> {
+    checkStep(name, work);
+    const policy = stepPolicy(name, options);
+    return this.parts.operations.request(parent, { name }, async (operation) => {
       const step = { parent, operation, isTransaction: false };
-      await this.confirmStart(operation);
-      const outcome = await this.attempt(step, () => work({ idempotencyKey: this.idempotencyKey(operation) })).catch(
-        (error: unknown) => this.failure(operation, error),
-      );
-      this.record(step, outcome);
-    });
+      const { wait: { failure, until = 0 } = {}, failedAttempts = 0 } = operation.recorded ?? {};
+      let last: Outcome | Setback | undefined = failure && { failure, until };
+      for (let attempt = failedAttempts + 1; !last || 'until' in last; attempt++) {
+        if (last && !(await this.awaitNextAttempt(step, last))) last = { failure: last.failure };
+        else {
+          // A run that finds the step between two attempts has all that is inside it still ahead.
+          if (attempt > failedAttempts + 1) await this.rewind(operation);
+          last = await this.tryStep(step, work, attempt, policy);
+        }
+      }
+      this.parts.operations.record(parent, operation, last);
+    }).result;
   }
 
   transaction(parent: Place, name: string, work: (manager: EntityManager) => unknown): Promise<unknown> {
-    return this.request(parent, name, work, async (operation) => {
+    checkStep(name, work);
+    return this.parts.operations.request(parent, { name }, async (operation) => {
       const step = { parent, operation, isTransaction: true };
       for (let tries = 1; !(await this.tryTransaction(step, work, tries === MAX_TRANSACTION_TRIES)); tries++) {
         await backOff(tries);
-        const turn = await this.parts.turnLog.reread();
-        this.journal.rewind(operation.number, turn.effects.operations);
-        this.parts.output.rewind(operation.number, turn);
+        await this.rewind(operation);
       }
-    });
+    }).result;
   }
 
   /** With no `reason`, the agent's code is left waiting for its open operations. */
   stop(reason?: Error): void {
     this.outside.scope.stop(reason);
-    for (const [{ scope }, cutOff] of this.openPlaces) {
+    for (const [{ scope }, { cutOff }] of this.openPlaces) {
       scope.stop(reason);
       cutOff();
     }
   }
 
-  private request(
-    parent: Place,
-    name: string,
-    work: unknown,
-    perform: (operation: Operation) => Promise<void>,
-  ): Promise<unknown> {
-    checkName(name, 'A step');
-    if (typeof work !== 'function') throw new AgentMisuse(`Step "${name}" needs a function, such as () => work()`);
-    const { operation, result, admitted } = parent.scope.request(name);
-    admitted
-      ?.then(() => perform(operation))
-      .catch((error: unknown) => {
-        if (error instanceof EndedInside) parent.scope.withdraw(operation, this.parts.run.whyOver);
-        else if (!this.parts.run.isOver) this.parts.run.fault(error);
-      });
-    return result;
+  private async tryStep(
+    step: Enclosure,
+    work: (step: StepInfo) => unknown,
+    attempt: number,
+    { timeoutMs, delayAfter }: StepPolicy,
+  ): Promise<Outcome | Setback> {
+    const { parent, operation } = step;
+    const { timers, turnLog, log } = this.parts;
+    await this.confirmStart(operation);
+    try {
+      const key = this.idempotencyKey(operation);
+      return await this.attempt(step, (place) => work(new Attempt(key, attempt, place)), timeoutMs);
+    } catch (error) {
+      const failure = this.failure(error);
+      const { now } = timers.clock;
+      const retryInMs =
+        parent.state === 'open' ? contained(parent, () => delayAfter?.(error, attempt, now)) : undefined;
+      log.warn({ err: error, step: operation.name, attempt, retryInMs }, 'A step failed');
+      if (retryInMs === undefined) return { failure };
+      const until = timers.clock.after(retryInMs);
+      turnLog.add(retryEntry(operation, failure, until));
+      return { failure, until };
+    }
+  }
+
+  /** False if the code around the step has thrown or ended the turn meanwhile, and so has no use for another attempt. */
+  private async awaitNextAttempt({ parent, operation }: Enclosure, { until }: Setback): Promise<boolean> {
+    const isWanted = (): boolean => parent.state === 'open';
+    if (!isWanted()) return false;
+    parent.scope.wait(operation, { kind: 'retry', until });
+    await new Promise<void>((resolve) => {
+      const end = (): void => {
+        for (const stop of stops) stop();
+        resolve();
+      };
+      const stops = [this.parts.timers.at(until, end), parent.whenShut(end)];
+    });
+    await parent.scope.readmit(operation);
+    return isWanted();
+  }
+
+  /** Puts what the step's last try did ahead of the run again. */
+  private async rewind({ number }: Operation): Promise<void> {
+    const turn = await this.parts.turnLog.reread();
+    this.journal.rewind(number, turn.effects.operations);
+    this.parts.output.rewind(number, turn);
   }
 
   /** False if it should be tried again. */
@@ -125,7 +182,8 @@ export class TurnSteps {
     work: (manager: EntityManager) => unknown,
     isLast: boolean,
   ): Promise<boolean> {
-    const { run, transactions, turnLog } = this.parts;
+    const { run, transactions, turnLog, operations, log } = this.parts;
+    const { parent, operation } = step;
     await this.confirmStart(step.operation);
     const transaction = await uncontained(() =>
       untilStoreAnswers(
@@ -133,19 +191,22 @@ export class TurnSteps {
         () => !run.isOver,
       ),
     );
-    let failure: Outcome;
+    let failure: StoredError;
     try {
       const outcome = await this.attempt(step, () => work(transaction.manager));
       this.throwIfOver();
-      await turnLog.addWith(transaction, outcomeEntry(step.operation, outcome), () => this.settle(step, outcome));
+      await turnLog.addWith(transaction, outcomeEntry(operation, outcome), () =>
+        operations.settle(parent, operation, outcome),
+      );
       return true;
     } catch (error) {
       if (!isLast && transaction.isWorthRetrying(error)) return false;
-      failure = this.failure(step.operation, error);
+      failure = this.failure(error);
+      log.warn({ err: error, step: operation.name }, 'A step failed');
     } finally {
       await transaction.end();
     }
-    this.record(step, failure);
+    operations.record(parent, operation, { failure });
     return true;
   }
 
@@ -157,80 +218,114 @@ export class TurnSteps {
       this.throwIfOver();
       askedAt = performance.now();
       output.showStarted();
-      turnLog.add(entry({ step: eventOf(operation, 'started') }, { parkedOn: null }));
+      turnLog.add(startEntry(operation));
       await writer.committed();
     } while (performance.now() - askedAt > leaseMs / 2);
   }
 
   /** Runs the work in a scope of its own, and waits for the steps that it has begun there. */
-  private async attempt(step: Enclosure, work: () => unknown): Promise<Outcome> {
+  private async attempt(step: Enclosure, work: (place: Place) => unknown, timeoutMs?: number): Promise<Outcome> {
+    const { run, timers, output, leaseMs } = this.parts;
     this.throwIfOver();
+    if (step.parent.abortReason) throw step.parent.abortReason;
     const { name, number } = step.operation;
     const span = TraceSpan.start('a2a step', this.parts.trace(), { 'a2a.step': name });
     let end: (result: Result) => void;
     const ended = new Promise<Result>((resolve) => (end = resolve));
     let own: Result | undefined;
-    const place = this.enter(step, this.parts.leaseMs, (divergence) => {
-      if (place.state === 'open') place.state = 'dropped';
+    const place = this.enter(step, leaseMs, (divergence) => {
+      place.shut('dropped');
       end(own && 'error' in own ? own : { error: new StepDiverged(name, divergence) });
     });
+    const close = (result: Result): void => {
+      own = result;
+      if ('error' in result) place.shut('dropped');
+      place.scope.close(({ ignored }) => end('error' in result ? result : (ignored ?? result)));
+    };
+    const expire = (error: Error): void => {
+      close({ error });
+      place.abort(error);
+      for (const [inner, attempt] of this.openPlaces) if (inner.step?.parent === place) attempt.expire(error);
+    };
     // A transaction must not outlive its run, whatever its code does.
-    this.openPlaces.set(place, () => end({ error: this.parts.run.whyOver }));
+    const cutOff = (): void => {
+      end({ error: run.whyOver });
+      place.abort(run.whyOver);
+    };
+    this.openPlaces.set(place, { cutOff, expire });
+    const stopTimer =
+      timeoutMs === undefined
+        ? undefined
+        : timers.at(timers.clock.after(timeoutMs), () => expire(new StepTimedOut(name, timeoutMs)));
     void span
-      .around(() => contained(place, () => resultOf(work)))
-      .then((result) => {
-        own = result;
-        if ('error' in result && place.state === 'open') place.state = 'dropped';
-        place.scope.close(({ ignored }) => end('error' in result ? result : (ignored ?? result)));
-      });
+      .around(() => contained(place, () => resultOf(() => work(place))))
+      .then((result) => place.abortReason ?? close(result));
     const result = await ended;
+    stopTimer?.();
     span.end('error' in result ? 'failed' : undefined);
     this.openPlaces.delete(place);
     if (place.state === 'ending') throw new EndedInside();
-    if (place.state === 'open') place.state = 'returned';
-    else this.parts.output.abandon(number);
+    if (place.state === 'open') place.shut('returned');
+    else output.abandon(number);
     if ('error' in result) throw result.error;
-    return { value: storedResult(name, result.value) };
+    return { value: storedResult(`The result of step "${name}"`, result.value) };
   }
 
   private enter(step: Enclosure | undefined, patienceMs: number, diverged: (divergence: Divergence) => void): Place {
-    const { output, events } = this.parts;
-    const delivering = ({ number }: Operation): void => output.reach(number);
-    const scope = new Scope(this.journal.open(step?.operation), patienceMs, { delivering, diverged });
+    const { output, events, operations } = this.parts;
+    const delivering = (operation: Operation, error: Error | undefined): void => {
+      output.reach(operation.number);
+      if (error) operations.noteFailure(operation, error);
+      events.delivering(operation);
+    };
+    const onlyWaiting = step ? undefined : events.onlyWaiting;
+    const scope = new Scope(this.journal.open(step?.operation), patienceMs, { delivering, diverged, onlyWaiting });
     return new Place(scope, this.turn, events.strayed, step);
   }
 
-  private failure({ name }: Operation, error: unknown): Outcome {
+  private failure(error: unknown): StoredError {
     this.throwIfOver();
     if (error instanceof AgentMisuse || error instanceof EndedInside) throw error;
-    this.parts.log.warn({ err: error, step: name }, 'A step failed');
-    return { failure: storedError(error) };
-  }
-
-  private record(step: Enclosure, outcome: Outcome): void {
-    this.throwIfOver();
-    this.parts.turnLog.add(outcomeEntry(step.operation, outcome), () => this.settle(step, outcome));
-  }
-
-  private settle({ parent, operation }: Enclosure, outcome: Outcome): void {
-    parent.scope.settle(operation, outcome);
-    this.parts.events.advanced?.();
+    return storedError(error);
   }
 
   private throwIfOver(): void {
-    if (this.parts.run.isOver) throw this.parts.run.whyOver;
+    this.parts.operations.throwIfOver();
   }
 
   private idempotencyKey({ path }: Operation): string {
-    const identity = JSON.stringify([this.parts.taskId, this.turn, ...path]);
+    const identity = JSON.stringify([this.parts.keysOf, this.turn, ...path]);
     return createHash('sha256').update(identity).digest('hex').slice(0, 32);
   }
 }
 
 type Result = { readonly value: unknown } | { readonly error: unknown };
 
-/** A step that ends the turn is not recorded: a re-run would skip it, and go on past the ending. */
-class EndedInside extends Error {}
+/** A class, because an object with a getter of its own is slow to make. */
+class Attempt implements StepInfo {
+  readonly #place: Place;
+
+  constructor(
+    readonly idempotencyKey: string,
+    readonly attempt: number,
+    place: Place,
+  ) {
+    this.#place = place;
+  }
+
+  get signal(): AbortSignal {
+    return this.#place.signal;
+  }
+}
+
+class StepTimedOut extends Error {
+  // The name that fetch and AbortSignal.timeout give to one.
+  override readonly name = 'TimeoutError';
+
+  constructor(step: string, timeoutMs: number) {
+    super(`Step "${step}" timed out after ${timeoutMs} ms`);
+  }
+}
 
 class StepDiverged extends Error {
   override readonly name = 'StepDiverged';
@@ -242,9 +337,9 @@ class StepDiverged extends Error {
   }
 }
 
-export function checkName(name: unknown, what: string): void {
-  if (typeof name === 'string' && name !== '' && name.length <= MAX_ID_LENGTH) return;
-  throw new AgentMisuse(`${what}'s name must be a string of 1 to ${MAX_ID_LENGTH} characters`);
+function checkStep(name: string, work: unknown): void {
+  checkName(name, 'A step');
+  if (typeof work !== 'function') throw new AgentMisuse(`Step "${name}" needs a function, such as () => work()`);
 }
 
 async function resultOf(work: () => unknown): Promise<Result> {
@@ -253,16 +348,4 @@ async function resultOf(work: () => unknown): Promise<Result> {
   } catch (error) {
     return { error: readable(error) };
   }
-}
-
-function eventOf({ name, number, scope, occurrence }: Operation, phase: StepEvent['phase']): StepEvent {
-  const event: StepEvent = { name, phase, at: now(), op: number };
-  if (scope !== TURN_SCOPE) event.scope = scope;
-  if (occurrence > 1) event.occurrence = occurrence;
-  return event;
-}
-
-function outcomeEntry(operation: Operation, outcome: Outcome): LogEntry {
-  const step = eventOf(operation, outcome.failure ? 'failed' : 'finished');
-  return entry({ step }, { survived: 'operation' }, { outcome });
 }

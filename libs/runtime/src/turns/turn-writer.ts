@@ -1,11 +1,16 @@
 import type { Appended, GroupCommit } from '../log/group-commit.js';
-import type { Draft } from '../log/draft.js';
-import type { LogEntry } from '../log/log-entry.js';
+import type { Draft, LogEntry } from '../log/log-entry.js';
+import { ANSWER_EVENTS } from '../log/operation-entries.js';
 import type { OpenTransaction } from '../ports/transactions.js';
 import { uncontained } from './containment.js';
 
 /** Past this, an awaited emit waits for the next commit. */
 const BUFFER_BYTES = 256 * 1024;
+/** New tasks of more than this together do not share a write. */
+const MAX_CALLEE_BYTES = 4 * 1024 * 1024;
+
+/** What commits a write together with something else. */
+export type Committer = Pick<OpenTransaction, 'commitWith'>;
 
 export interface WriterStart {
   readonly taskId: string;
@@ -18,6 +23,11 @@ export interface WriterEvents {
   fenced(): void;
   /** The database refused the events themselves. They and all that was buffered are lost. */
   failed(error: unknown): void;
+  /**
+   * An answer is the one write of another's that a run goes on after. This is undefined while no question is open.
+   * Otherwise it finds out whether an answer is all that follows `version`, and if so gives what takes it in.
+   */
+  findAnswer(version: number): Promise<(() => void) | undefined> | undefined;
 }
 
 /** Events that will share a write, and whoever waits to hear of their commit. */
@@ -25,6 +35,7 @@ interface Buffered {
   entries: LogEntry[];
   callbacks: (() => void)[];
   bytes: number;
+  calleeBytes: number;
 }
 
 /** Buffers one run's events and writes them in order, each write conditional on the task's version and the lease. */
@@ -59,6 +70,9 @@ export class TurnWriter {
     if (onCommit) buffer.callbacks.push(onCommit);
     buffer.bytes += bytes;
     this.bufferedBytes += bytes;
+    if (!entry.callee) return;
+    for (const { json } of entry.callee.draft.entries) buffer.calleeBytes += json.length;
+    if (buffer.calleeBytes > MAX_CALLEE_BYTES) this.open = undefined;
   }
 
   /** Takes back the entry that was pushed last, and says whether that was still possible. */
@@ -89,23 +103,31 @@ export class TurnWriter {
   }
 
   /** Commits `entry` and the agent's transaction together, in its place among the pushed entries. */
-  commitWith(transaction: OpenTransaction, entry: LogEntry, onCommit: () => void): Promise<void> {
+  commitWith(transaction: Committer, entry: LogEntry, onCommit: () => void): Promise<void> {
     this.open = undefined;
     return this.inOrder(async () => {
       if (this.isFenced) return;
       const commit = transaction.commitWith.bind(transaction);
-      if (this.advance(await this.commits.appendWith(this.start.taskId, this.draft([entry]), commit))) onCommit();
+      const append = (): Promise<Appended> => this.commits.appendWith(this.start.taskId, this.draft([entry]), commit);
+      if (this.advance((await append()) ?? ((await this.passAnswer()) ? await append() : undefined))) onCommit();
     });
   }
 
   /** The task's feed has got this far. Any event that this writer did not write is someone else's. */
   observe(version: number): void {
     this.versionSeen = version;
-    if (this.pendingWrites === 0 && version > this.version) this.fence();
+    if (this.pendingWrites > 0 || version <= this.version || this.isFenced) return;
+    const finding = uncontained(() => this.events.findAnswer(this.version));
+    if (!finding) this.fence();
+    else {
+      void this.inOrder(async () => {
+        if (!(await this.passAnswer(finding).catch(() => false))) this.fence();
+      });
+    }
   }
 
   private openBuffer(): Buffered {
-    const buffer: Buffered = (this.open = { entries: [], callbacks: [], bytes: 0 });
+    const buffer: Buffered = (this.open = { entries: [], callbacks: [], bytes: 0, calleeBytes: 0 });
     this.buffers.add(buffer);
     void this.inOrder(() => this.orFail(() => this.flush(buffer)));
     return buffer;
@@ -141,8 +163,22 @@ export class TurnWriter {
     if (this.advance(appended)) for (const callback of buffer.callbacks) callback();
   }
 
-  private append(entries: () => readonly LogEntry[]): Promise<Appended> {
-    return this.commits.appendPatiently(this.start.taskId, () => this.draft(entries()));
+  private async append(take: () => readonly LogEntry[]): Promise<Appended> {
+    const { taskId } = this.start;
+    let entries: readonly LogEntry[] = [];
+    const appended = await this.commits.appendPatiently(taskId, () => this.draft((entries = take())));
+    if (appended || !(await this.passAnswer())) return appended;
+    return this.commits.appendPatiently(taskId, () => this.draft(afterAnswer(entries)));
+  }
+
+  /** Whether an answer had come, which this writer is now past. */
+  private async passAnswer(finding = this.events.findAnswer(this.version)): Promise<boolean> {
+    const takeIn = await finding;
+    if (!takeIn) return false;
+    this.version += ANSWER_EVENTS;
+    for (const buffer of this.buffers) buffer.entries = afterAnswer(buffer.entries);
+    takeIn();
+    return true;
   }
 
   private draft(entries: readonly LogEntry[]): Draft {
@@ -173,4 +209,8 @@ export class TurnWriter {
     this.discard();
     this.events.fenced();
   }
+}
+
+function afterAnswer(entries: readonly LogEntry[]): LogEntry[] {
+  return entries.flatMap((entry) => entry.ifAnswered ?? entry);
 }

@@ -47,6 +47,7 @@ export const schema = z.object({
   autoMigrate: flag.default(true),
   logRetentionMs: age.default(DAY_MS),
   taskRetentionMs: age.optional(),
+  memoryRetentionMs: age.optional(),
 
   kafkaBrokers: list(address).default([]),
   kafkaTopic: text(/^[\w.-]{1,249}$/, 'must be a topic name: letters, digits, ".", "_" and "-"').default('a2a.events'),

@@ -14,6 +14,7 @@ SET lease = $1,
   leased_at = now(),
   duty = CASE WHEN t.duty = 'cleanup' THEN 'cleanup' ELSE 'turn' END,
   wake_at = NULL,
+  waits_for = NULL,
   strikes = greatest(t.strikes, 0),
   cleanup_attempts = t.cleanup_attempts + (t.duty = 'cleanup')::int
 FROM chosen c

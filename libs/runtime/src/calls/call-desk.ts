@@ -1,0 +1,192 @@
+import { randomUUID } from 'node:crypto';
+import type { JsonObject } from '@bufbuild/protobuf';
+import { v7 as timeOrderedId } from 'uuid';
+import {
+  A2aError,
+  CALL_DEPTH,
+  isTerminal,
+  type Message,
+  PARENT_LINK,
+  PROTOCOL_VERSION,
+  REMOTE_CONTEXT,
+  type SendRequest,
+} from '@a2a/protocol';
+import type { AgentDirectory } from '../agent/agent-directory.js';
+import { agentKey, isAgentName } from '../agent/agent-key.js';
+import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Access, AuthorizationGate, SendGrant } from '../gate/authorization-gate.js';
+import { FoldedTask } from '../log/folded-task.js';
+import type { Appended } from '../log/group-commit.js';
+import { agentMessage, type Draft, type LogEntry, newTaskEntry, turnEntry } from '../log/log-entry.js';
+import type { TurnInput } from '../log/note.js';
+import { takeUpEntries } from '../log/take-up.js';
+import type { Caller } from '../ports/authorization.js';
+import { type CancelServices, commitCancel } from '../requests/cancel-task.js';
+import { checkTaskFits, type IntakeServices, MessageIntake } from '../requests/message-intake.js';
+import { CalleeLoader } from './callee-loader.js';
+import type { CalleeAnswer, CalleeRef, Callees, CallingTurn, CallOrder, Followed } from './callees.js';
+import { inlineAgentOf, isInlineAgent } from './inline-targets.js';
+
+const MAX_NAMES_LISTED = 20;
+
+export interface DeskServices extends IntakeServices, Omit<CancelServices, keyof IntakeServices> {
+  readonly agents: AgentDirectory;
+  readonly gate: AuthorizationGate;
+}
+
+/**
+ * The gateway's counterpart for agents that call agents: it asks the gate what a client's request would.
+ * A `remoteAgent` in an agent's own code is no agent of this cluster, so for that there is nothing to ask.
+ */
+export class CallDesk implements Callees {
+  private readonly intake: MessageIntake;
+  private readonly calleeLoader: CalleeLoader;
+
+  constructor(private readonly services: DeskServices) {
+    this.intake = new MessageIntake(services);
+    this.calleeLoader = new CalleeLoader(services.store, services.loader);
+  }
+
+  async create(
+    from: CallingTurn,
+    order: CallOrder,
+    commit: (callee: CalleeRef, draft: Draft) => Promise<Appended>,
+  ): Promise<Followed | undefined> {
+    const { gate, scheduler, subscriptions, settings } = this.services;
+    const { caller } = from;
+    const agent = await this.targetOf(from, order.target);
+    const isInline = isInlineAgent(agent.name);
+    const callee = { taskId: timeOrderedId(), agent: agent.name };
+    const { taskId } = callee;
+    const contextId = (isInline ? undefined : order.contextId) ?? from.contextId;
+    const message: Message = { messageId: randomUUID(), role: 'ROLE_USER', parts: order.parts, contextId };
+    if (!isInline) {
+      await gate.authorize('SendMessage', { message }, accessTo(agent, caller));
+      agent.checkMediaTypes({ message });
+      agent.negotiate(undefined, true);
+    }
+
+    const metadata = { ...metadataOf(from), ...(isInline && order.contextId && { [REMOTE_CONTEXT]: order.contextId }) };
+    const input = { caller, extensions: [], trace: order.trace, metadata };
+    const links = { [PARENT_LINK]: { taskId: from.taskId, agent: from.agent.name } };
+    const takenUp = await this.takeUp(order.formerCallee, agent, taskId, links, input);
+    const entries = takenUp ?? [
+      newTaskEntry({ id: taskId, contextId, history: [{ ...message, taskId }], metadata: links }),
+      turnEntry(1, input),
+    ];
+    const task = new FoldedTask('turn');
+    checkTaskFits(task, entries, settings.maxTaskBytes);
+    const create = { tenant: agent.tenant, agent: agent.name, owner: caller.id, contextId, isStreamed: order.stream };
+    const subscription = subscriptions.attach(taskId);
+    subscription.startAt(0);
+    let isCreated = false;
+    try {
+      isCreated = await scheduler.admit({
+        taskId,
+        task,
+        draft: { create, entries },
+        attempt: 1,
+        run: { agent, hidden: !takenUp },
+        isCall: true,
+        commit: (draft) => commit(callee, draft),
+      });
+    } finally {
+      if (!isCreated) subscription.close();
+    }
+    subscription.startAt(task.version);
+    task.narrowTo('task');
+    return isCreated ? { callee, task, subscription } : undefined;
+  }
+
+  async follow({ caller }: CallingTurn, callee: CalleeRef, version: number | undefined): Promise<Followed> {
+    const { subscriptions, gate } = this.services;
+    const subscription = subscriptions.attach(callee.taskId);
+    try {
+      const loaded = await this.calleeLoader.load(callee.taskId, version);
+      if (!loaded) throw new A2aError('TASK_NOT_FOUND', 'Its task has been deleted');
+      const { head, task } = loaded;
+      if (!isInlineAgent(head.agent))
+        await gate.confirmRead(head, { caller, tenant: head.tenant, agent: head.agent, operation: 'SendMessage' });
+      subscription.startAt(Math.max(head.version, task.version), task.version);
+      return { callee, task, subscription };
+    } catch (error) {
+      subscription.close();
+      throw error;
+    }
+  }
+
+  async answer(from: CallingTurn, callee: CalleeRef, { parts, caller, asOf, trace }: CalleeAnswer): Promise<void> {
+    const agent = await this.services.agents.find(agentKey({ tenant: from.agent.tenant, agent: callee.agent }));
+    if (!agent) throw this.unknownAgent(from, callee.agent);
+    const message: Message = { messageId: randomUUID(), role: 'ROLE_USER', parts, taskId: callee.taskId };
+    const request = { message, metadata: metadataOf(from) };
+    const { task, references } = await this.grantToAnswer(request, accessTo(agent, caller));
+    if (!task) return;
+    try {
+      const { subscription } = await this.intake.accept(
+        request,
+        { task: { ...task, version: asOf }, references },
+        { caller, agent, trace, extensions: [], version: PROTOCOL_VERSION, isFromTurn: true },
+        false,
+      );
+      subscription.close();
+    } catch (error) {
+      // The callee has moved on, perhaps by this very answer from an earlier run.
+      if (!(error instanceof A2aError && error.reason === 'UNSUPPORTED_OPERATION')) throw error;
+    }
+  }
+
+  async cancel(taskId: string, why: string): Promise<boolean> {
+    const { store, agents } = this.services;
+    const [head] = await store.findHeads([taskId]);
+    if (!head || isTerminal(head.state)) return true;
+    // For an agent that no node has served for long, the clean-up is kept in case one does again.
+    const { cancelable = true, hasOnCancel = true } = (await agents.find(agentKey(head)))?.profile ?? {};
+    if (cancelable) await commitCancel(head, hasOnCancel, this.services, agentMessage([{ text: why }]));
+    return cancelable;
+  }
+
+  private async targetOf(from: CallingTurn, target: CallOrder['target']): Promise<HostedAgent> {
+    const { tenant, name: own } = from.agent;
+    const name = typeof target === 'string' ? target : inlineAgentOf(own);
+    const mayExist = typeof target !== 'string' || isAgentName(name);
+    const agent = mayExist ? await this.services.agents.find(agentKey({ tenant, agent: name })) : undefined;
+    if (!agent) throw this.unknownAgent(from, name);
+    return agent;
+  }
+
+  private unknownAgent({ agent: { tenant } }: CallingTurn, name: string): A2aError {
+    const names = this.services.agents.addressed.flatMap((agent) => (agent.tenant === tenant && agent.name) || []);
+    const known =
+      names.length > 0 ? `There are: ${names.sort().slice(0, MAX_NAMES_LISTED).join(', ')}` : 'Export it in "agents"';
+    return new A2aError('INVALID_PARAMS', `no node serves an agent named ${JSON.stringify(name)}. ${known}`);
+  }
+
+  /** A callee that failed in the turn which is being run again is not begun anew, since that would repeat its steps. */
+  private async takeUp(
+    formerId: string | undefined,
+    agent: HostedAgent,
+    taskId: string,
+    links: JsonObject,
+    input: TurnInput,
+  ): Promise<LogEntry[] | undefined> {
+    const [former] = formerId ? await this.services.store.findHeads([formerId]) : [];
+    if (former?.state !== 'TASK_STATE_FAILED' || agentKey(former) !== agent.key) return undefined;
+    return takeUpEntries(this.services.loader, former, { taskId, links, input });
+  }
+
+  private async grantToAnswer(request: SendRequest, access: Access): Promise<SendGrant> {
+    const { gate, store } = this.services;
+    if (!isInlineAgent(access.agent)) return gate.authorize('SendMessage', request, access);
+    const [task] = await store.findHeads([request.message.taskId ?? '']);
+    return { task, references: [] };
+  }
+}
+
+function accessTo({ tenant, name }: HostedAgent, caller: Caller): Access {
+  return { caller, tenant, agent: name, operation: 'SendMessage' };
+}
+
+function metadataOf({ depth }: CallingTurn): JsonObject {
+  return { [CALL_DEPTH]: depth + 1 };
+}

@@ -1,0 +1,205 @@
+import { hash } from 'node:crypto';
+import { A2aError, type ArtifactUpdate, type LogEvent, MAX_ID_LENGTH, unavailable } from '@a2a/protocol';
+import type { Operation } from '../journal/journal.js';
+import type { FoldedTask } from '../log/folded-task.js';
+import type { Outcome } from '../log/note.js';
+import { startEntry } from '../log/operation-entries.js';
+import { untilAvailable } from '../timing/retry.js';
+import { type TraceHeaders, TraceSpan } from '../tracing.js';
+import type { Place } from '../turns/place.js';
+import type { RunControl } from '../turns/run-control.js';
+import type { TurnWriter } from '../turns/turn-writer.js';
+import type { WaitParts } from '../waits/wait-parts.js';
+import { type CalleeNews, failedCall, hasNews, newsOutcome, questionOf, resultOf, taskOf } from './callee-news.js';
+import type { CalleeRef, Callees, CallingTurn, CallOrder, Followed, Lend } from './callees.js';
+
+export interface CallParts extends WaitParts {
+  readonly from: CallingTurn;
+  readonly callees: Callees;
+  readonly lend: Lend;
+  readonly run: Pick<RunControl, 'isOver' | 'fault'>;
+  readonly writer: Pick<TurnWriter, 'backpressure'>;
+  readonly trace: () => TraceHeaders;
+}
+
+/** One `ctx.call`, as the agent made it. */
+export interface CallTerms extends Omit<CallOrder, 'trace' | 'formerCallee'> {
+  readonly name: string;
+  readonly timeoutMs: number | undefined;
+  /** Why no callee may be made for it. */
+  readonly refusal: string | undefined;
+  /** Told of its callee before that can run. */
+  readonly onCallee: (callee: CalleeRef) => void;
+}
+
+/** One operation of a call: from its start, or from its callee's last news, to the next. */
+export class CallStretch {
+  private callee: CalleeRef | undefined;
+  private until: number | undefined;
+  private followed: Followed | undefined;
+  private givenUp: 'timed out' | 'abandoned' | undefined;
+
+  constructor(
+    private readonly parts: CallParts,
+    private readonly place: Place,
+    private readonly terms: CallTerms,
+    private last: CalleeNews | undefined,
+  ) {}
+
+  async perform(operation: Operation): Promise<void> {
+    const outcome = await this.reachNews(operation).catch(async (error: unknown) => {
+      if (!(error instanceof A2aError) || this.parts.run.isOver) throw error;
+      if (this.callee) await this.cancel(this.callee, 'The task that called this one can no longer follow it.');
+      return this.failure(this.givenUp ? this.whyGivenUp : `was refused: ${error.message}`);
+    });
+    const isOver = outcome.failure ?? this.followed?.task.isTerminal;
+    const change = { survived: 'operation', parkedOn: null, openCalls: isOver && this.callee ? -1 : 0 } as const;
+    this.parts.operations.record(this.place, operation, outcome, change);
+  }
+
+  /** Cancels the callee. The stretch still ends with what the callee's log says. */
+  giveUp(why: 'timed out' | 'abandoned'): void {
+    const { callee, followed, parts } = this;
+    this.givenUp ??= why;
+    if (!callee || !followed || followed.task.isTerminal) return;
+    this.cancel(callee, `The call that made this task ${this.whyGivenUp}.`).then(
+      (isCanceled) => isCanceled || this.stop(),
+      (error: unknown) => parts.run.isOver || parts.run.fault(error),
+    );
+  }
+
+  stop(): void {
+    this.followed?.subscription.end(unavailable('The call is over'));
+  }
+
+  private get whyGivenUp(): string {
+    return this.givenUp === 'abandoned' ? 'was given up' : `timed out after ${this.terms.timeoutMs ?? 0} ms`;
+  }
+
+  private async reachNews(operation: Operation): Promise<Outcome> {
+    const { timers, operations } = this.parts;
+    const { wait, formerCallee } = operation.recorded ?? {};
+    const known = wait ?? (formerCallee ? undefined : this.last);
+    if (known?.callee?.taskId !== this.last?.callee.taskId) this.last = undefined;
+    if (!known && this.terms.refusal) return this.failure(`was refused: ${this.terms.refusal}`);
+    const shown = wait?.mirrored ?? this.last?.version;
+    const followed = await (known?.callee
+      ? this.resume(operation, known.callee, known.until, shown)
+      : this.create(operation));
+    const { callee, task, subscription } = (this.followed = followed);
+    let stopTimer: (() => void) | undefined;
+    try {
+      operations.throwIfOver();
+      // A stream is live only while this run is.
+      const needsRun = (): boolean => this.givenUp !== undefined || (this.terms.stream && task.isRunning);
+      this.place.scope.wait(operation, { kind: 'call', until: this.until, needsRun });
+      if (this.givenUp) this.giveUp(this.givenUp);
+      stopTimer = timers.at(this.until, () => this.giveUp('timed out'));
+      if (this.terms.stream && task.version !== shown) this.mirrorWhole(operation, followed);
+      await this.followUntilNews(operation, followed);
+    } finally {
+      stopTimer?.();
+      subscription.close();
+    }
+    return this.outcomeOf(callee, task);
+  }
+
+  private resume(
+    operation: Operation,
+    { taskId, agent }: CalleeRef,
+    until: number | undefined,
+    shown: number | undefined,
+  ): Promise<Followed> {
+    const { callees, from, turnLog } = this.parts;
+    const callee = { taskId, agent };
+    [this.callee, this.until] = [callee, until];
+    if (!operation.recorded?.wait) turnLog.add(startEntry(operation, { callee, until }));
+    return this.patiently(() => callees.follow(from, callee, this.terms.stream ? shown : undefined));
+  }
+
+  private async create(operation: Operation): Promise<Followed> {
+    const { callees, from, turnLog, output, timers, operations } = this.parts;
+    const { name, timeoutMs, onCallee } = this.terms;
+    const until = (this.until = timeoutMs === undefined ? undefined : timers.clock.after(timeoutMs));
+    const span = TraceSpan.start('a2a call', this.parts.trace(), { 'a2a.call': name });
+    const order = { ...this.terms, trace: span.headers, formerCallee: operation.recorded?.formerCallee };
+    const followed = await this.patiently(() =>
+      callees.create(from, order, (callee, draft) => {
+        operations.throwIfOver();
+        onCallee(callee);
+        output.showStarted();
+        return turnLog.addCallee(
+          startEntry(operation, { callee: { ...callee, isNew: true }, until }),
+          callee.taskId,
+          draft,
+        );
+      }),
+    ).finally(() => span.end());
+    if (!followed) throw new Error('The call was not recorded');
+    this.callee = followed.callee;
+    return followed;
+  }
+
+  private async followUntilNews(operation: Operation, followed: Followed): Promise<void> {
+    const { task, subscription } = followed;
+    // A question that was open at an earlier version may have been answered or withdrawn since.
+    while (!hasNews(task, this.last) || (!task.isTerminal && subscription.isBehind)) {
+      const events = await subscription.next();
+      this.parts.operations.throwIfOver();
+      for (const event of events) {
+        task.apply(event);
+        if (this.terms.stream) this.mirror(operation, followed, event);
+      }
+      if (this.terms.stream) await this.parts.writer.backpressure;
+    }
+  }
+
+  private mirror(operation: Operation, followed: Followed, { kind, number, value }: LogEvent): void {
+    if (value.artifactUpdate) this.show(operation, followed.callee, value.artifactUpdate, number);
+    else if (kind === 'task') this.mirrorWhole(operation, followed);
+  }
+
+  private mirrorWhole(operation: Operation, { callee, task }: Followed): void {
+    const { artifacts = [] } = task.view({ historyLength: 0 });
+    // Only the last says how far this task has come, since they may not all share a commit.
+    for (const artifact of artifacts)
+      this.show(operation, callee, { artifact }, artifact === artifacts.at(-1) ? task.version : undefined);
+  }
+
+  private show(
+    { number: op }: Operation,
+    { taskId }: CalleeRef,
+    { artifact, append, lastChunk }: Pick<ArtifactUpdate, 'artifact' | 'append' | 'lastChunk'>,
+    mirrors: number | undefined,
+  ): void {
+    const id = `${taskId}-${artifact.artifactId}`;
+    const artifactId = id.length > MAX_ID_LENGTH ? hash('sha256', id) : id;
+    this.parts.output.write({ ...artifact, artifactId }, { append, lastChunk }, { op, mirrors });
+  }
+
+  private outcomeOf(callee: CalleeRef, folded: FoldedTask): Outcome {
+    const { state, version, reply, isTerminal, needsCaller } = folded;
+    const task = taskOf(folded, typeof this.terms.target !== 'string');
+    const news = { callee, version, until: this.until };
+    if (state === 'TASK_STATE_COMPLETED') return newsOutcome({ ...news, result: resultOf(task, reply) });
+    if (!isTerminal) return newsOutcome(needsCaller ? { ...news, question: questionOf(task) } : news);
+    const isOverdue = (this.until ?? Infinity) <= this.parts.timers.clock.now;
+    if (state !== 'TASK_STATE_CANCELED' || !(this.givenUp ?? isOverdue))
+      return this.failure(`ended in ${state.replace('TASK_STATE_', '')}`);
+    return this.failure(this.whyGivenUp);
+  }
+
+  private failure(problem: string): Outcome {
+    const { name, target } = this.terms;
+    const task = this.followed && taskOf(this.followed.task, typeof target !== 'string');
+    return failedCall(name, problem, this.callee, task);
+  }
+
+  private cancel({ taskId }: CalleeRef, why: string): Promise<boolean> {
+    return this.patiently(() => this.parts.callees.cancel(taskId, why));
+  }
+
+  private patiently<T>(action: () => Promise<T>): Promise<T> {
+    return untilAvailable(action, () => !this.parts.run.isOver);
+  }
+}

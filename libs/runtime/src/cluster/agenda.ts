@@ -1,0 +1,40 @@
+import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { Outlook } from '../ports/duty-store.js';
+
+/** What a node has reason to look for in the database. Between sweeps it looks for nothing else. */
+export class Agenda {
+  /** A commit may have woken a turn or ended one with calls open. */
+  hasNews = false;
+  nextWakeAt = Infinity;
+  hasWoken = false;
+  hasReady = false;
+  /** Agents with limits that may have a turn to run. Their queued and woken turns are claimed together. */
+  readonly limited = new Set<HostedAgent>();
+
+  constructor(private readonly agents: readonly HostedAgent[]) {}
+
+  get hasTurns(): boolean {
+    return this.hasWoken || this.hasReady || this.limited.size > 0;
+  }
+
+  noteQueued(agent: HostedAgent): void {
+    if (agent.limits) this.limited.add(agent);
+    else this.hasReady = true;
+  }
+
+  /** Whether it is sooner than any that was known. */
+  noteWakeTime(time: number | null | undefined): boolean {
+    const known = this.nextWakeAt;
+    this.nextWakeAt = Math.min(known, time ?? Infinity);
+    return this.nextWakeAt < known;
+  }
+
+  noteOutlook({ dueKeys, queuedKeys, nextWakeAt }: Outlook): void {
+    this.noteWakeTime(nextWakeAt);
+    for (const agent of this.agents) {
+      const isDue = dueKeys.includes(agent.key);
+      if (queuedKeys.includes(agent.key) || (isDue && agent.limits)) this.noteQueued(agent);
+      this.hasWoken ||= isDue && !agent.limits;
+    }
+  }
+}

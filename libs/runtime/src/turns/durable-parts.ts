@@ -1,0 +1,85 @@
+import { CALL_DEPTH } from '@a2a/protocol';
+import type { HostedAgent } from '../agent/hosted-agent.js';
+import type { CallParts } from '../calls/call-stretch.js';
+import { TurnCalls } from '../calls/turn-calls.js';
+import type { Scope } from '../journal/scope.js';
+import type { Memories } from '../memory/memories.js';
+import { TurnMemory } from '../memory/turn-memory.js';
+import { type Sleep, Suspension } from '../waits/suspension.js';
+import { TurnQuestions } from '../waits/turn-questions.js';
+import type { TurnFacts } from './turn-context.js';
+
+export interface DurableStart extends Omit<CallParts, 'from'> {
+  readonly agent: HostedAgent;
+  readonly facts: TurnFacts;
+  readonly memories: Memories;
+  readonly scope: Scope;
+  /** The question that an earlier run left open. */
+  readonly question: number | undefined;
+  readonly suspend: (sleep: Sleep) => void;
+}
+
+/** A run's waits, calls and memory. Each is made on first use, since most turns use none. */
+export class DurableParts {
+  private readonly made: {
+    questions?: TurnQuestions;
+    calls?: TurnCalls;
+    memory?: TurnMemory;
+    suspension?: Suspension;
+  } = {};
+
+  constructor(readonly waits: DurableStart) {}
+
+  /** Undefined unless a question is open. */
+  get openQuestions(): TurnQuestions | undefined {
+    const questions = this.waits.question === undefined ? this.made.questions : this.questions;
+    return questions?.mayBeAnswered ? questions : undefined;
+  }
+
+  get questions(): TurnQuestions {
+    const { question, suspend } = this.waits;
+    return (this.made.questions ??= new TurnQuestions(question, this.waits, () =>
+      suspend({ waitsFor: [], wakeAt: 0 }),
+    ));
+  }
+
+  get calls(): TurnCalls {
+    if (this.made.calls) return this.made.calls;
+    const { agent, facts } = this.waits;
+    const { caller, metadata } = facts.input;
+    const depth = Math.max(0, Number(metadata?.[CALL_DEPTH]) || 0);
+    const from = { ...facts.ids, agent, caller, depth };
+    return (this.made.calls = new TurnCalls({ ...this.waits, from }, this.questions));
+  }
+
+  get memory(): TurnMemory {
+    if (this.made.memory) return this.made.memory;
+    const { agent, facts, memories, ids } = this.waits;
+    // Whoever may continue one task need not be allowed into its context, whose memory holds what other tasks learnt.
+    const confirmAccess =
+      facts.number > 1
+        ? (): Promise<void> => memories.confirmAccess(facts.input.caller, agent, ids.contextId)
+        : undefined;
+    const memory = { agentKey: agent.key, contextId: ids.contextId };
+    return (this.made.memory = new TurnMemory({ ...this.waits, memory, confirmAccess }));
+  }
+
+  get suspension(): Suspension {
+    const { scope, timers, suspend } = this.waits;
+    return (this.made.suspension ??= new Suspension(scope, timers.clock, suspend));
+  }
+
+  get hasCalled(): boolean {
+    return this.made.calls !== undefined;
+  }
+
+  stir(): void {
+    this.made.suspension?.stir();
+  }
+
+  stop(): void {
+    this.waits.timers.stop();
+    this.made.suspension?.stop();
+    this.made.calls?.stop();
+  }
+}
