@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Child, isPortFree, LocalPostgres, type NodeProcess, whenListening } from '@a2a/local';
 import { givenValue } from '@a2a/server';
+import { fetchAgents, type ListedAgent } from './client/find-agent.js';
 import { type DevState, saveDevState } from './dev-state.js';
 import { EXIT, ExitError, type OutputOptions, print, printable } from './output.js';
 
@@ -36,7 +37,9 @@ export async function dev(agentPath: string | undefined, options: DevOptions): P
   );
   try {
     const nodes = await Promise.all(children.map(whenListening));
-    announce(nodes, state, options);
+    // The module's own provider may refuse the generated caller, which is no reason to stop.
+    const agents = await fetchAgents(nodes[0]?.url ?? '', state.key).catch(() => []);
+    announce(nodes, agents, state, options);
     for (const child of children) child.onLine((line) => console.log(printable(line)));
     const ending = await Promise.race([interrupted, Promise.all(children.map(({ exited }) => exited))]);
     if (ending !== 'interrupted') throw new Error('Every node has stopped');
@@ -75,7 +78,12 @@ function startNode(agent: string, name: string, port: number, secrets: Record<st
   return new Child(process.execPath, [CLI, 'serve', agent], { env, detached: true });
 }
 
-function announce(processes: readonly NodeProcess[], state: DevState, options: OutputOptions): void {
+function announce(
+  processes: readonly NodeProcess[],
+  agents: readonly ListedAgent[],
+  state: DevState,
+  options: OutputOptions,
+): void {
   const { key, operatorKey, postgresFolder } = state;
   const nodes = processes.map(({ child, ...addresses }) => ({
     ...addresses,
@@ -84,17 +92,21 @@ function announce(processes: readonly NodeProcess[], state: DevState, options: O
     pid: child.pid,
   }));
   const message = `{"message":{"messageId":"'$RANDOM'","role":"ROLE_USER","parts":[{"text":"hello cluster"}]}}`;
+  // The default agent is listed first, if there is one.
+  const first = agents[0]?.name;
+  const names = agents.map(({ name }) => name).filter(Boolean);
   const lines = [
     ...nodes.flatMap(({ url, grpcAddress, consoleUrl, pid }, index) => [
       `Node ${String.fromCharCode(65 + index)}: ${url}, gRPC on ${grpcAddress}, process ${pid}`,
       `  Console: ${consoleUrl}`,
     ]),
+    ...(names.length > 0 ? [`Agents: ${names.join(', ')}`] : []),
     `A caller's key, for the console's "Try it": ${key}`,
     `Its data is kept in ${postgresFolder}. Ctrl-C stops it. From another terminal in this folder:`,
     '',
-    '  npx a2a-cluster send hello cluster',
+    `  npx a2a-cluster send${first ? ` --agent ${first}` : ''} hello cluster`,
     '',
-    `  curl -N ${nodes[0]?.url ?? ''}/message:stream -H 'Authorization: Bearer ${key}' -H 'A2A-Version: 1.0' -H 'Content-Type: application/json' -d '${message}'`,
+    `  curl -N ${nodes[0]?.url ?? ''}${first ? `/${first}` : ''}/message:stream -H 'Authorization: Bearer ${key}' -H 'A2A-Version: 1.0' -H 'Content-Type: application/json' -d '${message}'`,
     '',
   ];
   print(options, { nodes, key }, lines.join('\n'));

@@ -53,6 +53,7 @@ function clientCommand(name: string, description: string): Command {
         .env('A2A_URL')
         .argParser(urls),
     )
+    .option('-a, --agent <name>', 'one of the agents of the server at that URL, by its name or its address')
     .addOption(
       new Option('-k, --key <key>', 'an API key or token; the variable keeps it out of the process list').env(
         'A2A_KEY',
@@ -118,6 +119,9 @@ command(webhooks, 'reencrypt', 'encrypt every push config with the first of A2A_
 );
 
 program.commandsGroup('Talking to any A2A 1.0 server:');
+clientCommand('agents', 'list the agents that you may use, on a server of a2a-cluster').action(
+  lazily(client, (module) => module.agents),
+);
 clientCommand('card', "show and check the agent's card").action(lazily(client, (module) => module.card));
 clientCommand('send <text...>', 'send a message and print what the agent does')
   .option('-t, --task <id>', 'continue this task')

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import * as sdk from '@a2a-js/sdk';
 import { isInterrupted, type Task, type TaskEvent } from '@a2a/protocol';
 import { EXIT, ExitError, print, table } from '../output.js';
-import { type ClientOptions, connect, type Connection, onAnyNode } from './connection.js';
+import { type ClientOptions, connect, type Connection, onAnyNode, tokenFor } from './connection.js';
 import { describeParts, EventPrinter, stateName } from './event-printer.js';
-import { fetchCard } from './fetch-card.js';
+import { fetchAgents, findCard } from './find-agent.js';
 
 interface SendOptions extends ClientOptions {
   readonly task?: string;
@@ -18,8 +18,26 @@ interface ListOptions extends ClientOptions {
   readonly limit: number;
 }
 
+export async function agents(options: ClientOptions): Promise<void> {
+  const all = await onAnyNode(options, (url) => fetchAgents(url, tokenFor(url, options)));
+  const listed = all.filter(({ name, address }) => !options.agent || [name, address].includes(options.agent));
+  const rows = listed.map(({ name, address, card }) => [
+    name || '(default)',
+    `/${address}`,
+    card.name ?? '',
+    card.description ?? '',
+  ]);
+  print(
+    options,
+    listed,
+    rows.length > 0
+      ? table([['AGENT', 'PATH', 'CARD', 'DESCRIPTION'], ...rows])
+      : 'There are no agents for this caller.',
+  );
+}
+
 export async function card(options: ClientOptions): Promise<void> {
-  const { card, sent } = await onAnyNode(options, fetchCard);
+  const { card, sent } = await onAnyNode(options, (url) => findCard(url, options.agent, tokenFor(url, options)));
   const rows = [
     ...(card.supportedInterfaces ?? []).map(({ protocolBinding = '', url = '' }) => [protocolBinding, url]),
     ['security', Object.keys(card.securitySchemes ?? {}).join(', ') || 'none'],
@@ -53,8 +71,9 @@ export async function send(words: string[], options: SendOptions): Promise<void>
       ? subscribe(connection, printer.taskId, printer)
       : connection.client.sendMessageStream(request, connection.request()),
   );
+  const agent = options.agent ? ` --agent ${options.agent}` : '';
   if (needsCaller() && !options.json)
-    printer.note(`Answer with: a2a-cluster send --task ${printer.taskId ?? ''} <text>`);
+    printer.note(`Answer with: a2a-cluster send${agent} --task ${printer.taskId ?? ''} <text>`);
 }
 
 export async function watch(taskId: string, options: ClientOptions): Promise<void> {

@@ -6,7 +6,7 @@ import { credentials, status as grpcStatus } from '@grpc/grpc-js';
 import { messageOf, RESUMABLE_STREAMS } from '@a2a/protocol';
 import { readDevState } from '../dev-state.js';
 import { EXIT, ExitError, type OutputOptions } from '../output.js';
-import { fetchCard } from './fetch-card.js';
+import { findCard } from './find-agent.js';
 
 const DEFAULT_URL = 'http://127.0.0.1:8080';
 const RECONNECT_FOR_MS = 60_000;
@@ -14,6 +14,8 @@ const RECONNECT_PAUSE_MS = 250;
 
 export interface ClientOptions extends OutputOptions {
   readonly url?: string[];
+  /** A name or an address. */
+  readonly agent?: string;
   readonly key?: string;
   readonly transport?: 'jsonrpc' | 'rest' | 'grpc';
 }
@@ -51,8 +53,16 @@ export async function onAnyNode<T>(
   }
 }
 
-export async function connect(url: string, { key, transport }: ClientOptions): Promise<Connection> {
-  const { card } = await fetchCard(url);
+export function tokenFor(url: string, { key }: ClientOptions): string | undefined {
+  const dev = readDevState();
+  // The dev cluster's key goes to no other server.
+  return key?.trim() || (dev?.urls.includes(url.replace(/\/$/, '')) ? dev.key : undefined);
+}
+
+export async function connect(url: string, options: ClientOptions): Promise<Connection> {
+  const { agent, transport } = options;
+  const token = tokenFor(url, options);
+  const { card } = await findCard(url, agent, token);
   const grpcChannelCredentials = /^https:/i.test(url) ? credentials.createSsl() : credentials.createInsecure();
   const factories = {
     jsonrpc: new JsonRpcTransportFactory(),
@@ -64,9 +74,6 @@ export async function connect(url: string, { key, transport }: ClientOptions): P
     throw new ExitError(EXIT.invalidCard, `The agent card at ${url} cannot be used: ${messageOf(error)}`);
   });
   const canResume = card.capabilities?.extensions?.some(({ uri }) => uri === RESUMABLE_STREAMS) ?? false;
-  const dev = readDevState();
-  // The dev cluster's key goes to no other server.
-  const token = key?.trim() || (dev?.urls.includes(url.replace(/\/$/, '')) ? dev.key : undefined);
   const always = {
     ...(token && { Authorization: `Bearer ${token}` }),
     ...(canResume && { 'A2A-Extensions': RESUMABLE_STREAMS }),

@@ -1,17 +1,14 @@
 import { type AgentCard, AgentCardSchema, canonicalJson, messageOf } from '@a2a/protocol';
 import { EXIT, ExitError } from '../output.js';
-
-const TIMEOUT_MS = 10_000;
+import { checkUrl, download, under } from './download.js';
 
 /** A server that answers with something other than a usable A2A 1.0 card is told apart from one that does not answer. */
 export async function fetchCard(agentUrl: string): Promise<{ card: AgentCard; sent: unknown }> {
-  if (!/^https?:\/\//i.test(agentUrl) || !URL.canParse(agentUrl))
-    throw new ExitError(EXIT.usage, `${agentUrl} must be a URL that begins with http:// or https://`);
-  const url = agentUrl.endsWith('.json') ? agentUrl : `${agentUrl.replace(/\/+$/, '')}/.well-known/agent-card.json`;
+  checkUrl(agentUrl);
+  const url = agentUrl.endsWith('.json') ? agentUrl : under(agentUrl, '.well-known/agent-card.json');
   const { status, text } = await download(url);
   const invalid = (problem: string): ExitError =>
     new ExitError(EXIT.invalidCard, `The agent card at ${url} is invalid: ${problem}`);
-  if (status >= 500) throw new ExitError(EXIT.unreachable, `Cannot reach ${url}: it answered ${status}`);
   if (status !== 200) throw new ExitError(EXIT.invalidCard, `There is no agent card at ${url}: it answered ${status}`);
   let sent: unknown;
   let card: AgentCard;
@@ -27,13 +24,4 @@ export async function fetchCard(agentUrl: string): Promise<{ card: AgentCard; se
     card.supportedInterfaces?.filter(({ url, protocolVersion }) => url && protocolVersion?.startsWith('1.')) ?? [];
   if (current.length === 0) throw invalid('it has no interface for A2A 1.0');
   return { card: { ...card, supportedInterfaces: current }, sent };
-}
-
-async function download(url: string): Promise<{ status: number; text: string }> {
-  try {
-    const response = await fetch(url, { headers: { 'a2a-version': '1.0' }, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    return { status: response.status, text: await response.text() };
-  } catch (error) {
-    throw new ExitError(EXIT.unreachable, `Cannot reach ${url}: ${messageOf((error as Error).cause ?? error)}`);
-  }
 }
