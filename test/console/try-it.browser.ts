@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { client, errorOf, textOf } from '../support/client.js';
+import { client, errorOf, message, textOf } from '../support/client.js';
 import { KEYS, OPERATOR_KEY } from '../support/keys.js';
 import { fixture } from '../support/nodes.js';
 import { operator } from '../support/operator.js';
@@ -40,6 +40,22 @@ test("a conversation makes the typed caller's own tasks, answers a question, and
   await page.goBack();
   await expect.poll(() => lastReply(page)).toContain('It cannot be done');
   expect(await page.evaluate('JSON.stringify([localStorage, sessionStorage])')).not.toContain(KEYS.bob);
+});
+
+test('a node with only named agents offers each, and their tasks are shown and filtered by agent', async () => {
+  const a = await startConsoleNode({}, fixture('named-agents.mjs'));
+  await client(a, 'rest', KEYS.acmeAlice).call('SendMessage', { tenant: 'acme', message: message('hello') });
+  const page = await openConsole(a, 'try');
+  await page.getByLabel('Address').selectOption('support');
+  await page.getByRole('heading', { name: 'Support 1.0.0', exact: true }).waitFor();
+  await say(page, 'ask', KEYS.alice);
+  await expect.poll(() => lastReply(page)).toBe('input required See its timeline Which?');
+
+  await page.getByRole('link', { name: 'Tasks' }).click();
+  await expect.poll(() => page.locator('tbody tr').count()).toBe(2);
+  await page.getByLabel('Agent').selectOption('support');
+  await expect.poll(() => textIn(page.locator('tbody'))).toMatch(/^\S+ input required (?!.*acme).* support alice /);
+  await review(page, 'tasks-by-agent');
 });
 
 test.each(['', 'silent'])(

@@ -1,23 +1,40 @@
 import { randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { A2AService } from '@a2a/protocol';
+import { named } from '../fixtures/tenants.mjs';
 import { client, message, TRANSPORTS } from '../support/client.js';
 import { createDatabase } from '../support/database.js';
 import { AUDIENCE, startIssuer } from '../support/issuer.js';
 import { KEYS } from '../support/keys.js';
-import { fixture, spawnNode } from '../support/nodes.js';
+import { embedNode, fixture, spawnNode } from '../support/nodes.js';
 import { SINK } from '../support/receiver.js';
 import { requestFor } from '../support/requests.js';
 import { suiteScope } from '../support/scope.js';
 
+/** What follows the tenant in each one's address, and another agent of the same tenant. */
+const AGENTS = {
+  "a tenant's default agent": { suffix: '', sibling: 'acme.support' },
+  'a named agent': { suffix: '.support', sibling: 'acme' },
+  "another node's agent": { suffix: '.billing', sibling: 'acme.support' },
+};
+/** A queued turn waits for the other node's next look at the queue. */
+const AT_ONCE = { configuration: { returnImmediately: true } };
 const scope = suiteScope();
-let node, issuer, tokens;
+let node, elsewhere, issuer, tokens;
 
 beforeAll(async () => {
   const other = await startIssuer(scope);
   issuer = await startIssuer(scope);
   const settings = { A2A_JWT_ISSUERS: `${issuer.url},${other.url}`, A2A_JWT_AUDIENCES: AUDIENCE };
-  node = await spawnNode(scope, await createDatabase(), settings, fixture('tenants.mjs'));
+  const database = await createDatabase();
+  node = await spawnNode(scope, database, settings, fixture('named-agents.mjs'));
+  const tenants = { acme: { agents: { billing: named('Billing') } }, beta: { agents: { billing: named('Billing') } } };
+  elsewhere = await embedNode(
+    scope,
+    database,
+    {},
+    { agent: undefined, tenants, jwtIssuers: issuer.url, jwtAudiences: AUDIENCE },
+  );
   const acme = { tenant: 'acme' };
   tokens = {
     owner: await issuer.token(acme),
@@ -32,18 +49,21 @@ beforeAll(async () => {
 });
 
 describe.each(TRANSPORTS)('over %s', (transport) => {
-  test.each(A2AService.methods.map(({ name }) => name))(
-    '%s gives each kind of caller the right answer',
-    async (operation) => {
+  test.each(A2AService.methods.flatMap(({ name }) => Object.keys(AGENTS).map((kind) => [name, kind])))(
+    '%s to %s gives each kind of caller the right answer',
+    async (operation, kind) => {
+      const { suffix, sibling } = AGENTS[kind];
+      const address = `acme${suffix}`;
+      const home = suffix === '.billing' ? elsewhere : node;
       const configuration = { taskPushNotificationConfig: { id: 'hook', url: SINK } };
-      const { task } = await client(node, transport, tokens.owner).call('SendMessage', {
-        tenant: 'acme',
+      const { task } = await client(home, transport, tokens.owner).call('SendMessage', {
+        tenant: address,
         message: message('ask'),
         configuration,
       });
-      const answerTo = (token, tenant = 'acme') =>
+      const answerTo = (token, tenant = address) =>
         client(node, transport, token)
-          .call(operation, { ...requestFor(operation, task.id), tenant })
+          .call(operation, { ...requestFor(operation, task.id), ...(operation === 'SendMessage' && AT_ONCE), tenant })
           .then(
             (reply) =>
               operation === 'ListTasks' && !JSON.stringify(reply).includes(task.id) ? 'not listed' : 'allowed',
@@ -51,7 +71,10 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
           );
 
       const { owner, ...strangers } = tokens;
-      const answers = { otherTenantAtHome: await answerTo(tokens.otherTenant, 'beta') };
+      const answers = {
+        otherTenantAtHome: await answerTo(tokens.otherTenant, `beta${suffix}`),
+        ownerAtSibling: await answerTo(owner, sibling),
+      };
       for (const [name, token] of Object.entries(strangers)) answers[name] = await answerTo(token);
       answers.owner = await answerTo(owner);
 
@@ -62,6 +85,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
         otherIssuer: unseen,
         apiKey: unseen,
         otherTenantAtHome: unseen,
+        ownerAtSibling: unseen,
         otherTenant: 'PERMISSION_DENIED',
         expired: 'UNAUTHENTICATED',
         wrongAudience: 'UNAUTHENTICATED',
@@ -82,6 +106,25 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       expect((await send(tokens.owner, contextId)).task.contextId).toBe(contextId);
       expect((await send(tokens.otherTenant, contextId, 'beta')).task.contextId).toBe(contextId);
     }
+  });
+});
+
+test('GET /agents gives each kind of caller the agents of their own tenant, or nothing', async () => {
+  const answers = {};
+  for (const [name, token] of Object.entries(tokens)) {
+    const response = await fetch(`${node.url}/agents`, { headers: token ? { authorization: `Bearer ${token}` } : {} });
+    answers[name] = (await response.json()).agents?.map(({ address }) => address) ?? response.status;
+  }
+  const acme = ['acme', 'acme.billing', 'acme.support'];
+  expect(answers).toEqual({
+    owner: acme,
+    other: acme,
+    otherIssuer: acme,
+    apiKey: acme,
+    otherTenant: ['beta', 'beta.billing', 'beta.support'],
+    expired: 401,
+    wrongAudience: 401,
+    none: 401,
   });
 });
 
