@@ -21,7 +21,7 @@ groups:
         expr: max(a2a_turns_queued) > 0
         for: 10m
         labels: { severity: warning }
-        annotations: { summary: 'No node has room for waiting turns, or none serves their tenant' }
+        annotations: { summary: 'No node has room for waiting turns, or none serves their agent' }
       - alert: A2aTurnsParked
         expr: max by (expected, asked) (a2a_parked_steps) > 0
         labels: { severity: warning }

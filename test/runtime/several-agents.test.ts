@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { HostedAgent } from '@a2a/runtime';
 import { AgentDirectory } from '../../libs/runtime/src/agent/agent-directory.js';
 import { declaredAgents } from '../../libs/server/src/declared-agents.js';
-import { HostedAgent } from '@a2a/runtime';
 import { client, collect, errorOf, message, outline, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';

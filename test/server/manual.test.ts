@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { client, collect, outline, stateOf, textOf } from '../support/client.js';
+import { client, collect, message, outline, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
 import { createDatabase } from '../support/database.js';
 import { codeBlocks } from '../support/docs.js';
@@ -30,6 +30,7 @@ test('no block goes untested', () => {
     'agent.mjs',
     'billing.mjs',
     'chat.mjs',
+    'desk.mjs',
     'existing.mjs',
     'shop.mjs',
     'teams.mjs',
@@ -42,6 +43,16 @@ test("the README's agent asks for a text and shouts it", async () => {
   const asked = await alice.send('');
   expect(stateOf(asked)).toBe('INPUT_REQUIRED');
   expect(textOf((await alice.send('one two', { taskId: asked.id })).artifacts[0])).toBe('ONE TWO ');
+});
+
+test('the desk has two agents, each at its address', async () => {
+  const alice = await serveBlock('desk.mjs');
+  const answerOf = async (tenant) =>
+    textOf((await alice.call('SendMessage', { tenant, message: message('hello') })).task.artifacts[0]);
+  expect([await answerOf('support'), await answerOf('billing')]).toEqual([
+    'Support has noted: hello',
+    'alice owes nothing',
+  ]);
 });
 
 test('the existing executor is served', async () => {
