@@ -100,6 +100,14 @@ command(program, 'doctor [agent]', 'check what a node depends on, and print its 
     (module) => module.doctor,
   ),
 );
+command(program, 'retry [task]', 'run a failed task again, as a new task that keeps its finished steps')
+  .option('--since <time>', 'all that failed since then: a duration such as 2h, or a time')
+  .action(
+    lazily(
+      () => import('./retry.js'),
+      (module) => module.retry,
+    ),
+  );
 const db = program.command('db').description('the database schema');
 command(db, 'status', 'list applied and pending migrations; exits with 1 unless the schema is current').action(
   lazily(database, (module) => module.status),
