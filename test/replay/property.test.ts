@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -10,7 +11,7 @@ import { createDatabase } from '../support/database.js';
 import { seeded } from '../support/random.js';
 import { testScope } from '../support/scope.js';
 import { startCuttingNode } from './cutting-node.js';
-import { expectedArtifacts, hasOneResult, interpret, programs, Witness } from './programs.js';
+import { answerCall, expectedArtifacts, hasOneResult, interpret, programs, Witness } from './programs.js';
 
 const isLong = import.meta.env.MODE === 'replay';
 const seed = Number(process.env.REPLAY_SEED ?? 1);
@@ -40,7 +41,8 @@ const RULES = {
     const steps = log.flatMap(({ event }) => event.value.step ?? []);
     return (
       steps.some(
-        ({ op, phase }, index) => phase !== 'started' && steps.findLastIndex((each) => each.op === op) > index,
+        ({ op, phase }, index) =>
+          ['finished', 'failed'].includes(phase) && steps.findLastIndex((each) => each.op === op) > index,
       ) || [...witness.seen].some(([id, mark]) => witness.executions.get(id)?.at(-1).mark !== mark)
     );
   },
@@ -55,12 +57,27 @@ const RULES = {
       .filter(({ kind, fails }) => kind === 'transaction' && !fails);
     return !isDeepStrictEqual(effects.sort(), committed.map(({ mark }) => mark).sort());
   },
-  'the artifacts are not what the run produced': ({ task, witness }) =>
-    !isDeepStrictEqual(artifactsOf(task), comparable(expectedArtifacts(witness))),
+  'a call has more than one callee': ({ witness, callees }) =>
+    [...witness.callees.values()].some(({ size }) => size > 1) ||
+    callees.length >
+      witness.last.openCalls.size + [...witness.decisions.keys()].filter((id) => id.endsWith(' callee')).length,
+  'a write to memory took effect other than once': ({ witness, remembered }) =>
+    new Set(remembered).size < remembered.length || [...witness.remembered].some((id) => !remembered.includes(id)),
+  'the artifacts are not what the run produced'({ task, witness }) {
+    // A call that was open at the end has shown as much as it had got to.
+    const settled = Object.entries(artifactsOf(task)).filter(([name]) => !witness.last.openCalls.has(name));
+    return !isDeepStrictEqual(Object.fromEntries(settled), comparable(expectedArtifacts(witness)));
+  },
   "the artifacts are not an uncut run's": ({ task, uncut }) =>
     uncut && !isDeepStrictEqual(artifactsOf(task), artifactsOf(uncut)),
   'a status update is lost or doubled': ({ task, witness }) =>
-    !isDeepStrictEqual(task.history.slice(1).map(textOf).sort(), witness.last.statuses.toSorted()),
+    !isDeepStrictEqual(
+      task.history
+        .map(textOf)
+        .filter((text) => text.startsWith('.'))
+        .sort(),
+      witness.last.statuses.toSorted(),
+    ),
   "a subscriber's fold differs from GetTask": ({ task, events }) =>
     !isDeepStrictEqual(assemble(events), assemble([{ task }])),
   'a checkpoint and its tail differ from the whole log'({ log, random }) {
@@ -78,26 +95,38 @@ async function startChecker() {
   const database = await createDatabase();
   await database.query('CREATE TABLE effects (task uuid, mark text); CREATE INDEX ON effects (task)');
   const cases = new Map();
-  const node = await startCuttingNode(testScope(), database, (ctx) => {
+  const execute = (ctx) => {
     const { program, witness, random } = cases.get(ctx.task.contextId);
     return interpret(program, ctx, witness, random);
+  };
+  const node = await startCuttingNode(testScope(), database, {
+    '': { execute },
+    '/callee': { execute: (ctx) => answerCall(ctx, cases.get(ctx.task.contextId).witness) },
   });
   const figures = { programs: 0, tasks: 0, cuts: 0 };
 
   async function runOnce(program, cuts, random, uncut) {
     const [contextId, witness] = [randomUUID(), new Witness()];
     cases.set(contextId, { program, witness, random });
-    const seen = await Promise.race([node.run(contextId, cuts), witness.broken]);
+    const answerTo = (question) =>
+      question.startsWith('?') && sleep(random.pick([0, 0, 10, 300]), `=${question.slice(1)}`);
+    const seen = await Promise.race([node.run(contextId, cuts, { answerTo }), witness.broken]);
+    const calleesOf = () => node.query('SELECT finished FROM a2a.tasks WHERE parent_id = $1', [seen.task.id]);
+    let callees = await calleesOf();
+    // One that is left running keeps the test from ending.
+    while (callees.some(({ finished }) => !finished)) callees = await sleep(100).then(calleesOf);
     cases.delete(contextId);
     const rows = await node.query(
-      `SELECT first, lines, notes, ARRAY(SELECT mark FROM effects WHERE task = $1) AS effects
+      `SELECT first, lines, notes, ARRAY(SELECT mark FROM effects WHERE task = $1) AS effects,
+        (SELECT value::json FROM a2a.memory_values WHERE agent_key = '' AND context_id = $2) AS remembered
       FROM a2a.task_events WHERE task_id = $1 ORDER BY last`,
-      [seen.task.id],
+      [seen.task.id, contextId],
     );
     const log = rows.flatMap(({ first, lines, notes }) =>
       LogEvent.fromLines(first, lines).map((event, offset) => ({ event, note: JSON.parse(notes)?.[offset] })),
     );
-    const evidence = { ...seen, witness, log, effects: rows[0].effects, random, uncut };
+    const [{ effects, remembered }] = rows;
+    const evidence = { ...seen, witness, log, effects, callees, remembered: remembered ?? [], random, uncut };
     const broken = Object.keys(RULES).filter((name) => RULES[name](evidence));
     figures.tasks++;
     figures.cuts += seen.cutsMade;

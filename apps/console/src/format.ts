@@ -54,3 +54,9 @@ export function nameOrDefault(name: string): string {
 export function formatDivergence({ expected, asked }: Divergence): string {
   return `expected step “${expected}”, but the agent ${asked === undefined ? 'ended its turn' : `asked for “${asked}”`}`;
 }
+
+const WAITS = { sleep: 'a timer', ask: 'an answer', call: 'a callee', retry: 'a retry' };
+
+export function formatWaits(kinds: readonly (keyof typeof WAITS)[]): string {
+  return kinds.length > 0 ? `for ${kinds.map((kind) => WAITS[kind]).join(' and ')}` : 'for a node';
+}

@@ -31,6 +31,8 @@ export interface TaskReply {
   /** Oldest first. */
   readonly attempts: readonly RecordedAttempt[];
   readonly mayLackAttempts: boolean;
+  /** The task that an operator has made to run this one again. */
+  readonly retriedAs: string | null;
 }
 
 export interface WebhooksReply {

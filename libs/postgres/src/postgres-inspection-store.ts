@@ -1,4 +1,4 @@
-import { type Divergence, LogEvent, TASK_STATES, type TaskState } from '@a2a/protocol';
+import { type Divergence, LogEvent, TASK_STATES, type TaskState, type WaitKind } from '@a2a/protocol';
 import {
   type AgentId,
   agentKey,
@@ -31,7 +31,8 @@ interface TaskRow extends Pick<TaskSummary, 'id' | 'version' | 'finished' | 'hid
   readonly context_id: string;
   readonly state: TaskState;
   readonly status_at: Date;
-  readonly duty: 'turn' | 'wait' | 'cleanup' | null;
+  readonly duty: 'turn' | 'wait' | 'sleep' | 'cleanup' | null;
+  readonly waits_for: string | null;
   readonly parked_on: string | null;
   readonly lease: string | null;
 }
@@ -114,6 +115,7 @@ function summaryOf(row: TaskRow): TaskSummary {
     statusAt: row.status_at,
     node: duty === 'turn' ? lease : null,
     queued: (duty === 'turn' || (duty === 'wait' && !row.parked_on)) && lease === null,
+    waitsFor: duty === 'sleep' ? (row.waits_for?.split(',').filter(Boolean) as WaitKind[]) : null,
     parkedOn: row.parked_on && !finished ? (JSON.parse(row.parked_on) as Divergence) : null,
   };
 }

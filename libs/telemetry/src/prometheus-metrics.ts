@@ -87,6 +87,7 @@ export class PrometheusMetrics implements Metrics {
     gauge('a2a_turns_running', 'On this node', status.turns);
     gauge('a2a_streams_open', 'On this node', status.streams);
     gauge('a2a_turns_queued', 'In the cluster', backlogs?.queuedTurns);
+    gauge('a2a_turns_waiting', 'In the cluster', backlogs?.waitingTurns);
     gauge('a2a_turns_parked', 'In the cluster', backlogs?.parkedTurns);
     const labelNames = ['expected', 'asked'];
     const byStep = new Gauge({ name: 'a2a_parked_steps', help: 'Parked turns, by step', labelNames, registers: [now] });

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { TaskState } from '@a2a/protocol';
 import type { NodeSummary, TaskSummary } from '@a2a/runtime';
-import { formatTime, STATES, type Tone } from '../format.js';
+import { formatTime, formatWaits, STATES, type Tone } from '../format.js';
 import { linkTo } from '../route.js';
 
 const NODE_TONES = { live: 'good', draining: 'warn', lost: 'bad' } as const;
@@ -19,8 +19,14 @@ export function NodeBadge({ state }: Pick<NodeSummary, 'state'>): JSX.Element {
 }
 
 /** Where a task's turn is, if it has one. */
-export function Holder({ node, queued, parkedOn }: Pick<TaskSummary, 'node' | 'queued' | 'parkedOn'>): JSX.Element {
+export function Holder({
+  node,
+  queued,
+  waitsFor,
+  parkedOn,
+}: Pick<TaskSummary, 'node' | 'queued' | 'waitsFor' | 'parkedOn'>): JSX.Element {
   if (node) return <code>{node}</code>;
+  if (waitsFor) return <>waits {formatWaits(waitsFor)}</>;
   return parkedOn ? <Badge tone="warn">parked</Badge> : <>{queued ? 'queued' : '–'}</>;
 }
 

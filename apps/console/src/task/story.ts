@@ -1,10 +1,11 @@
 import type { ArtifactUpdate, EventBodies, Message, Part, TaskEvent, TaskState, TaskStatus } from '@a2a/protocol';
 import type { WrittenEvents } from '@a2a/runtime';
 import type { Wire } from '../api.js';
-import { formatDivergence, formatDuration, STATES, type Tone } from '../format.js';
+import { formatDivergence, formatDuration, formatWaits, STATES, type Tone } from '../format.js';
 
 const PREVIEW_CHARACTERS = 160;
 const APPENDED = 'Appended to';
+const OPERATIONS = { step: 'Step', sleep: 'Sleep', ask: 'Question', call: 'Call', memory: 'Memory' };
 const DURING_A_TURN: readonly TaskState[] = ['TASK_STATE_SUBMITTED', 'TASK_STATE_WORKING'];
 
 /** One thing that one node did. */
@@ -92,18 +93,20 @@ class GrowingStory implements Story {
   }
 
   private apply(event: TaskEvent): void {
-    const { task, followUp, statusUpdate, artifactUpdate, message, turn, run, release, step, hold } = event;
+    const { task, followUp, statusUpdate, artifactUpdate, message, remark, turn, run, release, step, takeUp } = event;
     const received = this.rows.length === 0 ? task?.history?.[0] : followUp;
     const status = statusUpdate?.status ?? task?.status;
     if (artifactUpdate) this.artifact(artifactUpdate);
     else if (received) this.message('Message from the caller', received);
     else if (status) this.status(status);
     else if (message) this.reply(message);
+    else if (remark) this.message('Progress', remark);
+    else if (takeUp) this.add({ kind: 'takeover', tone: 'warn', title: 'Goes on from', subject: takeUp.taskId });
     else if (turn) this.turn = turn.number;
     else if (run) this.run(run);
     else if (release) this.release(release);
     else if (step) this.step(step);
-    this.holdsTurn = hold !== undefined;
+    this.holdsTurn = (event.hold ?? event.question) !== undefined;
   }
 
   private add(row: Omit<Row, 'key' | 'node' | 'at' | 'runner'>): void {
@@ -136,9 +139,10 @@ class GrowingStory implements Story {
     });
   }
 
-  private release({ reason, node, divergence }: EventBodies['release']): void {
+  private release({ reason, node, divergence, waitsFor }: EventBodies['release']): void {
     if (divergence)
       this.add({ kind: 'takeover', tone: 'warn', title: 'Parked the turn', note: formatDivergence(divergence) });
+    else if (waitsFor) this.add({ kind: 'run', tone: 'plain', title: 'Waits', note: formatWaits(waitsFor) });
     else if (reason === 'handover') this.add({ kind: 'takeover', tone: 'warn', title: 'Handed the turn over' });
     else {
       const beside = { kind: 'takeover', node, tone: 'bad', title: 'Lost' } as const;
@@ -147,12 +151,18 @@ class GrowingStory implements Story {
     this.runner = undefined;
   }
 
-  private step({ name, phase, op }: EventBodies['step']): void {
+  private step({ name, kind, phase, op }: EventBodies['step']): void {
     const key = op === undefined ? name : String(op);
     const [{ at }, startedAt] = [this.place, this.stepStarts.get(key)];
-    const tone = ({ started: 'plain', finished: 'good', failed: 'bad' } as const)[phase];
+    const tone = ({ started: 'plain', retrying: 'warn', finished: 'good', failed: 'bad' } as const)[phase];
     const note = phase !== 'started' && at && startedAt ? formatDuration(at - startedAt) : undefined;
-    this.add({ kind: 'step', tone, title: `Step ${phase}`, subject: name, note });
+    this.add({
+      kind: 'step',
+      tone,
+      title: `${OPERATIONS[kind ?? 'step']} ${phase === 'retrying' ? 'failed, to be tried again' : phase}`,
+      subject: name,
+      note,
+    });
     if (phase === 'started') this.stepStarts.set(key, at);
     else this.stepStarts.delete(key);
   }

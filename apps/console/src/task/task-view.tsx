@@ -7,7 +7,7 @@ import { Artifacts, Messages } from '../content/content.js';
 import { formatDivergence, formatNumber, nameOrDefault } from '../format.js';
 import { ConfirmButton } from '../parts/confirm-button.js';
 import { focusView } from '../parts/focus.js';
-import { Facts, Holder, Name, StateBadge, Time } from '../parts/labels.js';
+import { Facts, Holder, Name, StateBadge, TaskLink, Time } from '../parts/labels.js';
 import { Empty, Loaded, Problem } from '../parts/states.js';
 import { linkTo } from '../route.js';
 import { recordAfter, type TaskRecord } from './task-record.js';
@@ -71,7 +71,7 @@ export function TaskView({ id }: { id: string }): JSX.Element {
 }
 
 function TaskBody(record: TaskRecord): JSX.Element {
-  const { task, version, history, artifacts } = record;
+  const { task, version, history, artifacts, retriedAs } = record;
   const { tenant, agent, caller, contextId: context } = task;
   const facts = {
     Tenant: <Name text={nameOrDefault(tenant)} href={linkTo('tasks', { tenant })} />,
@@ -80,6 +80,7 @@ function TaskBody(record: TaskRecord): JSX.Element {
     Context: <Name text={context} href={linkTo('tasks', { tenant, context })} />,
     'Last status update': <Time at={task.statusAt} />,
     'Runs on': <Holder {...task} />,
+    ...(retriedAs && { 'Run again as': <TaskLink id={retriedAs} /> }),
     Events: `${version < task.version ? `read ${formatNumber(version)} of ` : ''}${formatNumber(task.version)}`,
   };
   return (

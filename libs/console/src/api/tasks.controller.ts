@@ -1,6 +1,7 @@
 import { Get, HttpCode, Inject, Ip, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { A2aError, TASK_STATES, type TaskState } from '@a2a/protocol';
+import { retryIdOf } from '@a2a/runtime';
 import type { TaskReply, TasksReply } from '../api-types.js';
 import { CONSOLE_PARTS, type ConsoleParts } from '../console-parts.js';
 import { audited } from './audit.js';
@@ -50,7 +51,14 @@ export class TasksController {
     // Later pages are the same viewing, which polls.
     if (after === 0) log.info({ taskId: id, address }, 'An operator opened a task');
     const accepted = attempts.filter(({ outcome }) => outcome === 'accepted').length;
-    return { task, writes, attempts, mayLackAttempts: [accepted, attempts.length - accepted].includes(MAX_ATTEMPTS) };
+    const retry = task.state === 'TASK_STATE_FAILED' ? await inspection.findTask(retryIdOf(task.id)) : undefined;
+    return {
+      task,
+      writes,
+      attempts,
+      retriedAs: retry?.id ?? null,
+      mayLackAttempts: [accepted, attempts.length - accepted].includes(MAX_ATTEMPTS),
+    };
   }
 
   @Post(':id/cancel')

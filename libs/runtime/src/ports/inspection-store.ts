@@ -1,4 +1,4 @@
-import type { Divergence, TaskEvent, TaskState } from '@a2a/protocol';
+import type { Divergence, TaskEvent, TaskState, WaitKind } from '@a2a/protocol';
 import type { AgentId } from '../agent/agent-key.js';
 import type { WebhookAttempt } from './delivery-store.js';
 import type { NodeReport } from './duty-store.js';
@@ -6,6 +6,7 @@ import type { NodeReport } from './duty-store.js';
 /** Counts for the whole cluster, which every node reports alike. */
 export interface Backlogs {
   readonly queuedTurns: number;
+  readonly waitingTurns: number;
   readonly parkedTurns: number;
   readonly waitingWebhooks: number;
   readonly deadLetters: number;
@@ -42,6 +43,8 @@ export interface TaskSummary {
   /** The node that holds its turn. */
   readonly node: string | null;
   readonly queued: boolean;
+  /** What its turn is waiting for, if it sleeps. */
+  readonly waitsFor: readonly WaitKind[] | null;
   /** Why its turn is parked, if it is. */
   readonly parkedOn: Divergence | null;
 }
