@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '@bufbuild/protobuf';
+import { context, defaultTextMapSetter } from '@opentelemetry/api';
+import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import {
   type ArtifactUpdate,
   canonicalJson,
@@ -7,15 +9,18 @@ import {
   checkParts,
   isInterrupted,
   isTerminal,
+  type Message,
   requireId,
   StreamResponseSchema,
   type Task,
   type TaskEvent,
+  type TaskState,
   type TaskStatus,
 } from '@a2a/protocol';
 import { asMisuse, throughJson } from '../agent/content.js';
 import { entry, now, statusEntry, type TaskIds } from '../log/log-entry.js';
 import { UNFINISHED_SCOPE } from '../log/note.js';
+import type { TraceHeaders } from '../tracing.js';
 import type { RunControl } from './run-control.js';
 import type { TurnOutput } from './turn-output.js';
 
@@ -23,7 +28,12 @@ import type { TurnOutput } from './turn-output.js';
 const UNFINISHED = { op: UNFINISHED_SCOPE };
 
 export interface RelayParts {
-  readonly facts: { readonly ids: TaskIds; readonly taskAtStart: Task; readonly statusBefore: TaskStatus | undefined };
+  readonly facts: {
+    readonly ids: TaskIds;
+    readonly input: { readonly trace: TraceHeaders };
+    readonly taskAtStart: Task;
+    readonly statusBefore: TaskStatus | undefined;
+  };
   readonly run: RunControl;
   readonly output: TurnOutput;
   readonly resumable: boolean;
@@ -43,6 +53,13 @@ export class EventRelay {
   /** The status that a follow-up found, before it was made WORKING. */
   get statusBeforeTurn(): TaskStatus | undefined {
     return this.parts.facts.statusBefore;
+  }
+
+  /** For requests that the turn makes: its own span where an OpenTelemetry SDK is loaded, or else its caller's. */
+  get traceHeaders(): TraceHeaders {
+    const headers: TraceHeaders = {};
+    new W3CTraceContextPropagator().inject(context.active(), headers, defaultTextMapSetter);
+    return headers.traceparent ? headers : this.parts.facts.input.trace;
   }
 
   get ended(): Promise<void> {
@@ -65,6 +82,13 @@ export class EventRelay {
     } catch (error) {
       this.parts.run.fault(error);
     }
+  }
+
+  /** Ends the turn in any final or interrupted state. Unlike the endings of `ctx`, it keeps a message's id and metadata. */
+  async end(state: TaskState, message: Message | undefined): Promise<void> {
+    if (this.parts.run.isOver) return;
+    const said = message && asMisuse(() => checked({ message })).message;
+    await this.parts.run.end(() => statusEntry(this.parts.facts.ids, state, { message: said }));
   }
 
   /** Ends the turn as the events so far leave it. */
