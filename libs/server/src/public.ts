@@ -32,4 +32,10 @@ export {
 export { A2aNode } from './a2a-node.js';
 export type { A2aOptions } from './a2a-options.js';
 export { A2aModule } from './a2a.module.js';
-export { fromSdkExecutor, type SdkExecutorOptions } from '@a2a/sdk';
+export {
+  fromSdkExecutor,
+  type RemoteAgent,
+  remoteAgent,
+  type RemoteAgentOptions,
+  type SdkExecutorOptions,
+} from '@a2a/sdk';

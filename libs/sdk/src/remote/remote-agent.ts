@@ -1,0 +1,56 @@
+import type { AgentCard } from '@a2a/protocol';
+import { type AgentExecutor, type CancelContext, relayOf, type TraceHeaders } from '@a2a/runtime';
+import { cancelRemote } from './cancel.js';
+import { Connection } from './connection.js';
+import { linkOf } from './link.js';
+import { PATIENCE, type Patience } from './patience.js';
+import { defaultCard, descriptionOf } from './remote-card.js';
+import { cardOverrides, checkOptions, checkUrl, type RemoteAgentOptions } from './remote-options.js';
+import { RemoteTurn } from './remote-turn.js';
+
+export interface RemoteAgent extends AgentExecutor {
+  /** The runtime knows a remote agent by this. */
+  readonly remote: { readonly url: string };
+  /** What the remote's card says of the agent, with the option `card` laid over it. */
+  fetchCard(): Promise<AgentCard>;
+}
+
+/** An agent that passes its tasks on to the A2A server at `url`. Making one does no I/O. */
+export function remoteAgent(url: string, options: RemoteAgentOptions = {}): RemoteAgent {
+  return remoteAgentWith(PATIENCE, url, options);
+}
+
+export function remoteAgentWith(patience: Patience, url: string, options: RemoteAgentOptions = {}): RemoteAgent {
+  checkUrl(url);
+  checkOptions(options);
+  const { headers } = options;
+  const overrides = cardOverrides(options.card);
+
+  const connect = (turn?: CancelContext, trace?: TraceHeaders): Connection => {
+    const credentials =
+      typeof headers === 'function'
+        ? turn && (() => headers({ caller: turn.caller, tenant: turn.tenant }))
+        : headers && (() => headers);
+    return new Connection({ url, credentials }, patience, trace);
+  };
+
+  return {
+    remote: { url },
+    card: { ...defaultCard(), ...overrides },
+    resumable: true,
+
+    execute(ctx) {
+      const relay = relayOf(ctx);
+      return new RemoteTurn(ctx, relay, connect(ctx, relay.traceHeaders), ctx.log.child({ remote: url })).run();
+    },
+
+    async onCancel(ctx) {
+      const link = linkOf(ctx.task);
+      if (link) await cancelRemote(connect(ctx), link, ctx, ctx.log.child({ remote: url }));
+    },
+
+    async fetchCard() {
+      return { ...defaultCard(), ...descriptionOf(await connect().card()), ...overrides };
+    },
+  };
+}

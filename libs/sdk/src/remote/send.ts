@@ -1,0 +1,68 @@
+import type { Message, SendRequest, Task, TaskStatus } from '@a2a/protocol';
+import type { TurnContext } from '@a2a/runtime';
+import type { Connection } from './connection.js';
+import { type FirstMessage, REMOTE_CONTEXT } from './link.js';
+import { isFailure } from './remote-failure.js';
+
+/** What is passed on. A cancel knows only the message, which is all that an a2a-cluster tells a copy by. */
+export type Outgoing = Pick<TurnContext, 'message'> & Partial<Pick<TurnContext, 'metadata' | 'acceptedOutputModes'>>;
+
+export interface Delivery {
+  readonly task?: Task | undefined;
+  readonly message?: Message | undefined;
+  /** The `statusKey` of the question that was answered, where the remote may go on showing it. */
+  readonly answered?: string | undefined;
+}
+
+export function statusKey({ state, message, timestamp }: TaskStatus): string {
+  return JSON.stringify([state, message?.messageId, timestamp]);
+}
+
+/** Starts a remote task. */
+export async function sendFirst(
+  connection: Connection,
+  outgoing: Outgoing,
+  { messageId, contextId }: FirstMessage,
+  signal?: AbortSignal,
+): Promise<Delivery> {
+  try {
+    return await connection.send(requestOf(outgoing, { messageId, contextId }), signal);
+  } catch (error) {
+    // A server may refuse a context that it did not make, and A2A names no error for that.
+    if (!isFailure(error, 'refused', 'lost')) throw error;
+    return connection.send(requestOf(outgoing, { messageId }), signal);
+  }
+}
+
+/** Answers the question that our caller was `asked`, unless the remote has the answer already or no longer asks it. */
+export async function sendFollowUp(
+  connection: Connection,
+  outgoing: Outgoing,
+  { messageId, taskId }: { readonly messageId: string; readonly taskId: string },
+  asked: TaskStatus | undefined,
+  signal: AbortSignal,
+): Promise<Delivery> {
+  const { isCluster } = await connection.features(signal);
+  const task = await connection.get(taskId, signal);
+  const { state, message: question } = task.status;
+  if (state !== asked?.state || (question?.messageId && question.messageId !== asked.message?.messageId))
+    return { task };
+  const answered = isCluster ? undefined : statusKey(task.status);
+  // Other servers would take a repeated message for a second answer.
+  if (task.history?.some((each) => each.messageId === messageId)) return { task, answered };
+  const ids = { messageId, taskId, contextId: task.contextId };
+  return { ...(await connection.send(requestOf(outgoing, ids))), answered };
+}
+
+/** Our `referenceTaskIds` mean nothing to the remote, and our extensions were agreed with this server alone. */
+function requestOf(
+  { message, metadata = {}, acceptedOutputModes = [] }: Outgoing,
+  ids: Pick<Message, 'messageId' | 'taskId' | 'contextId'>,
+): SendRequest {
+  const passedOn = Object.entries(metadata).filter(([key]) => key !== REMOTE_CONTEXT);
+  return {
+    message: { ...ids, role: 'ROLE_USER', parts: message.parts, metadata: message.metadata },
+    configuration: { returnImmediately: true, acceptedOutputModes: [...acceptedOutputModes] },
+    ...(passedOn.length > 0 && { metadata: Object.fromEntries(passedOn) }),
+  };
+}
