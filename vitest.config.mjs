@@ -8,7 +8,7 @@ const floor = { lines: 95, functions: 95, branches: 85 };
 const SUITES = {
   test: ['test/**/*.test.ts'],
   chaos: ['test/chaos/chaos.test.ts'],
-  replay: ['test/replay/property.test.ts'],
+  replay: ['test/replay/property.test.ts', 'test/replay/*.long.ts'],
   sabotage: ['test/chaos/sabotage.chaos.ts'],
   upgrade: ['test/store/rolling.upgrade.ts'],
   console: ['test/console/*.browser.ts'],

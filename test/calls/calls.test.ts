@@ -70,10 +70,7 @@ test('a direct reply is a message, and with no artifacts the text is the last st
 test.each([
   [relaying((ctx) => ctx.fail('Out of stock')), 'ended in FAILED: Out of stock [FAILED]'],
   [relaying((ctx) => ctx.reject('Not mine')), 'ended in REJECTED: Not mine [REJECTED]'],
-  [
-    relaying(forEver, { timeout: 400 }),
-    'timed out after 400 ms: The call that made this task timed out after 400 ms. [CANCELED]',
-  ],
+  [relaying(forEver, { timeout: 400 }), 'timed out after 400 ms [CANCELED]'],
   [relaying(forEver, { timeout: 400 }, 'stubborn'), 'timed out after 400 ms [WORKING]'],
   [
     relaying(forEver, {}, 'nobody'),

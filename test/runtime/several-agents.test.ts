@@ -325,9 +325,8 @@ describe('start-up', () => {
     expect(() => declaredAgents(options)).toThrow(cause);
   });
 
-  test("takes the agents beside a tenant's own, but not a field of a class that has the same name", () => {
-    const instance = Object.assign(new (class Team {})(), agent, { agents: { hidden: agent } });
-    const tenants = { acme: { ...agent, agents: { support: agent } }, beta: instance };
+  test('does not serve what an agent holds in a field of its own', () => {
+    const tenants = { acme: { agent, agents: { support: agent } }, beta: { ...agent, agents: { hidden: agent } } };
     expect([...declaredAgents({ tenants }).keys()]).toEqual(['acme', 'acme/support', 'beta']);
   });
 });

@@ -32,7 +32,10 @@ test('no block goes untested', () => {
     'chat.mjs',
     'desk.mjs',
     'existing.mjs',
+    'notebook.mjs',
+    'reminder.mjs',
     'shop.mjs',
+    'support.mjs',
     'teams.mjs',
   ]);
   expect(codeBlocks('js')).toHaveLength(Object.keys(blocks).length);
@@ -65,6 +68,19 @@ test('the billing agent writes its row', async () => {
   await database.query('CREATE TABLE bills (task text, words int)');
   const { id } = await (await serveBlock('billing.mjs', {}, database)).send('one two three');
   expect(await database.query('SELECT * FROM bills')).toEqual([{ task: id, words: 3 }]);
+});
+
+test('the reminder asks, sleeps and reminds', async () => {
+  const alice = await serveBlock('reminder.mjs');
+  const asked = await alice.send('0.5s');
+  expect(textOf(asked.status.message)).toBe('Remind you in 0.5s?');
+  expect(textOf((await alice.send('yes', { taskId: asked.id })).artifacts[0])).toBe('It is time.');
+});
+
+test('the notebook remembers within a context', async () => {
+  const alice = await serveBlock('notebook.mjs');
+  const { contextId } = await alice.send('milk');
+  expect(textOf((await alice.send('eggs', { contextId })).artifacts[0])).toBe('milk, eggs');
 });
 
 test('the shop takes the changed way in a new turn', async () => {

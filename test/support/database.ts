@@ -24,10 +24,17 @@ export async function storedRows(database) {
   return counts;
 }
 
-/** Makes the time of every sleeping turn's timers come. */
-export function skipWaits(database) {
-  return database.query(`
-    WITH woken AS (UPDATE a2a.tasks SET wake_at = now() WHERE duty = 'sleep' AND wake_at IS NOT NULL RETURNING id)
+/** Makes the time of every sleeping turn's timers come, or only of those that wait for `kind` alone. */
+export function skipWaits(database, kind) {
+  return database.query(
+    `
+    WITH woken AS (
+      UPDATE a2a.tasks SET wake_at = now()
+      WHERE duty = 'sleep' AND wake_at > now() AND waits_for = coalesce($1, waits_for)
+      RETURNING id
+    )
     UPDATE a2a.task_events SET lines = regexp_replace(lines, '"until":\\d+', '"until":1', 'g')
-    WHERE task_id IN (SELECT id FROM woken)`);
+    WHERE task_id IN (SELECT id FROM woken)`,
+    [kind],
+  );
 }

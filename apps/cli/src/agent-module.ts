@@ -34,15 +34,11 @@ function agentsOf(exported: AgentModule, path: string): Agents {
   if (!main && !agents && !tenants)
     throw new Error(`${path} has no default export: it should be the agent. Or export "agents"`);
   if (typeof main !== 'object') return { agent: main, agents, tenants };
-  const inside = GROUPS.filter((group) => group in main);
   if ('execute' in main) {
-    // An instance of a class may well have a field of its own that is called "agents".
-    const [misplaced] = inside.filter(
-      (group) => group === 'tenants' || Object.getPrototypeOf(main) === Object.prototype,
-    );
-    if (misplaced) throw new Error(`${path} has "${misplaced}" inside its agent: export them by name, beside it`);
+    if ('tenants' in main) throw new Error(`${path} has "tenants" inside its agent: export them by name, beside it`);
     return { agent: main, agents, tenants };
   }
+  const inside = GROUPS.filter((group) => group in main);
   const twice = inside.find((group) => exported[group]);
   if (twice) throw new Error(`${path} exports "${twice}" twice: by name, and in its default export`);
   // Neither an agent nor a group of them: the check of agents says what it lacks.

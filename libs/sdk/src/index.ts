@@ -1,3 +1,3 @@
 export * from './from-sdk-executor.js';
-export { type RemoteAgent, remoteAgent } from './remote/remote-agent.js';
+export { remoteAgent } from './remote/remote-agent.js';
 export type { RemoteAgentOptions } from './remote/remote-options.js';

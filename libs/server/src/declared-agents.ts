@@ -26,20 +26,16 @@ function agentsOfTenant(tenant: string, value: Provided<AgentExecutor> | TenantA
     );
   }
   if (!isGroup(value)) return [[{ tenant, agent: '' }, value]];
-  const declared = agentsOf(tenant, isAgent(value) ? { agent: value, agents: value.agents } : value);
+  const declared = agentsOf(tenant, value);
   if (declared.length === 0) throw new Error(`The tenant ${JSON.stringify(tenant)} has no agent`);
   return declared;
 }
 
-/** The fields of an agent that is an instance of a class are its own business, whatever their names. */
+/** The fields of an agent are its own business, whatever their names. */
 function isGroup(value: unknown): value is TenantAgents {
-  if (typeof value !== 'object' || value === null) return false;
-  if (isAgent(value)) return Object.getPrototypeOf(value) === Object.prototype && 'agents' in value;
-  return 'agents' in value || 'agent' in value;
-}
-
-function isAgent(value: object): value is AgentExecutor {
-  return 'execute' in value;
+  return (
+    typeof value === 'object' && value !== null && !('execute' in value) && ('agents' in value || 'agent' in value)
+  );
 }
 
 function agentsOf(tenant: string, { agent, agents = {} }: TenantAgents): Declared[] {

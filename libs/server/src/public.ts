@@ -12,17 +12,28 @@ export {
 } from '@a2a/protocol';
 export {
   type AgentExecutor,
+  type Answer,
   type ArtifactOptions,
   type Authenticator,
   type Caller,
+  type CallOptions,
+  type CallResult,
   type CancelContext,
   type Content,
   type ContextRef,
   type Credentials,
   defineAgent,
+  type Duration,
   type Identity,
+  type Limits,
   type ListScope,
   type Logger,
+  type Memory,
+  type Question,
+  type RemoteAgent,
+  type RetryOptions,
+  type StepInfo,
+  type StepOptions,
   type Stored,
   type TaskAuthorizationProvider,
   type TaskRef,
@@ -32,10 +43,4 @@ export {
 export { A2aNode } from './a2a-node.js';
 export type { A2aOptions, TenantAgents } from './a2a-options.js';
 export { A2aModule } from './a2a.module.js';
-export {
-  fromSdkExecutor,
-  type RemoteAgent,
-  remoteAgent,
-  type RemoteAgentOptions,
-  type SdkExecutorOptions,
-} from '@a2a/sdk';
+export { fromSdkExecutor, remoteAgent, type RemoteAgentOptions, type SdkExecutorOptions } from '@a2a/sdk';

@@ -143,7 +143,7 @@ export interface TurnContext extends CancelContext {
   /** `target` is a name in `agents`, or a `remoteAgent`. */
   readonly call: (
     name: string,
-    target: string | AgentExecutor,
+    target: string | RemoteAgent,
     content: Content,
     options?: CallOptions,
   ) => Promise<CallResult>;
@@ -167,6 +167,18 @@ export interface AgentExecutor {
   execute(ctx: TurnContext): Awaitable<unknown>;
   /** Runs at least once after a cancel. */
   onCancel?(ctx: CancelContext): Awaitable<unknown>;
+}
+
+/** What `remoteAgent` gives. */
+export interface RemoteAgent extends AgentExecutor {
+  readonly remote: { readonly url: string };
+  /** What the remote's card says of the agent, with the option `card` laid over it. */
+  fetchCard(): Promise<AgentCard>;
+}
+
+export function isRemote(value: unknown): value is RemoteAgent {
+  const { remote, fetchCard } = Object(value) as Partial<RemoteAgent>;
+  return remote !== undefined && typeof fetchCard === 'function';
 }
 
 export type AbortCause = 'canceled' | 'deadline' | 'moved' | 'handover' | 'shutdown' | 'fault' | 'waiting';

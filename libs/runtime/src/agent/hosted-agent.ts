@@ -10,8 +10,9 @@ import {
 } from '@a2a/protocol';
 import type { AgentProfile } from '../ports/agent-store.js';
 import type { CardSigner } from '../ports/card-signer.js';
-import type { AgentExecutor, Limits } from './agent.js';
+import { type AgentExecutor, isRemote, type Limits } from './agent.js';
 import { addressOf, type AgentId, agentKey } from './agent-key.js';
+import { FetchedCard } from './fetched-card.js';
 import { readLimits } from './read-limits.js';
 import { readProfile } from './read-profile.js';
 
@@ -48,7 +49,8 @@ export class HostedAgent {
   /** Known only where it is served, and undefined if it has none. */
   readonly limits: Limits | undefined;
   private readonly extensions: readonly { uri?: string; required?: boolean }[];
-  private readonly published = new Map<AgentCard, Promise<AgentCard>>();
+  private readonly published = new WeakMap<AgentCard, Promise<AgentCard>>();
+  private readonly fetched: FetchedCard | undefined;
 
   constructor(
     id: AgentId,
@@ -61,6 +63,10 @@ export class HostedAgent {
     this.address = addressOf(id);
     this.profile = 'profile' in source ? source.profile : readProfile(id, source.executor, features.push);
     this.limits = 'executor' in source ? readLimits(id, source.executor.limits) : undefined;
+    this.fetched =
+      'executor' in source && isRemote(source.executor)
+        ? new FetchedCard(this.profile.card, source.executor.fetchCard.bind(source.executor))
+        : undefined;
     this.extensions = extensionsOf(this.profile.extendedCard ?? this.profile.card);
   }
 
@@ -86,8 +92,8 @@ export class HostedAgent {
     return this.features.push && this.profile.card.capabilities?.pushNotifications !== false;
   }
 
-  card(): Promise<AgentCard> {
-    return this.publish(this.profile.card);
+  async card(): Promise<AgentCard> {
+    return this.publish((await this.fetched?.current) ?? this.profile.card);
   }
 
   extendedCard(): Promise<AgentCard> | undefined {

@@ -1,5 +1,13 @@
 import { hash } from 'node:crypto';
-import { A2aError, type ArtifactUpdate, type LogEvent, MAX_ID_LENGTH, unavailable } from '@a2a/protocol';
+import {
+  A2aError,
+  type ArtifactUpdate,
+  type LogEvent,
+  MAX_ID_LENGTH,
+  type TaskStatus,
+  textOf,
+  unavailable,
+} from '@a2a/protocol';
 import type { Operation } from '../journal/journal.js';
 import type { FoldedTask } from '../log/folded-task.js';
 import type { Outcome } from '../log/note.js';
@@ -38,6 +46,8 @@ export class CallStretch {
   private until: number | undefined;
   private followed: Followed | undefined;
   private givenUp: 'timed out' | 'abandoned' | undefined;
+  /** The callee's status when it was given up, which often says why it took so long. */
+  private lastSaid: TaskStatus | undefined;
 
   constructor(
     private readonly parts: CallParts,
@@ -62,6 +72,7 @@ export class CallStretch {
     const { callee, followed, parts } = this;
     this.givenUp ??= why;
     if (!callee || !followed || followed.task.isTerminal) return;
+    this.lastSaid ??= followed.task.content.outline.status;
     this.cancel(callee, `The call that made this task ${this.whyGivenUp}.`).then(
       (isCanceled) => isCanceled || this.stop(),
       (error: unknown) => parts.run.isOver || parts.run.fault(error),
@@ -186,13 +197,14 @@ export class CallStretch {
     const isOverdue = (this.until ?? Infinity) <= this.parts.timers.clock.now;
     if (state !== 'TASK_STATE_CANCELED' || !(this.givenUp ?? isOverdue))
       return this.failure(`ended in ${state.replace('TASK_STATE_', '')}`);
-    return this.failure(this.whyGivenUp);
+    return this.failure(this.whyGivenUp, this.lastSaid);
   }
 
-  private failure(problem: string): Outcome {
+  private failure(problem: string, status = this.followed?.task.content.outline.status): Outcome {
     const { name, target } = this.terms;
     const task = this.followed && taskOf(this.followed.task, typeof target !== 'string');
-    return failedCall(name, problem, this.callee, task);
+    const said = textOf(status?.message?.parts ?? []);
+    return failedCall(name, said ? `${problem}: ${said}` : problem, this.callee, task);
   }
 
   private cancel({ taskId }: CalleeRef, why: string): Promise<boolean> {

@@ -46,9 +46,11 @@ export function newsOutcome(news: CalleeNews): Outcome {
 
 /** `problem` ends the sentence. */
 export function failedCall(name: string, problem: string, callee?: CalleeRef, task?: Task): Outcome {
-  const said = task && statusTextOf(task);
-  const message = `Call "${name}" ${problem}${said ? `: ${said}` : ''}`;
-  const failure = { name: 'CallFailed', message, ...(task && { task: task as unknown as JsonValue }) };
+  const failure = {
+    name: 'CallFailed',
+    message: `Call "${name}" ${problem}`,
+    ...(task && { task: task as unknown as JsonValue }),
+  };
   return { failure, ...(callee && { callee: callee.taskId }) };
 }
 

@@ -1,5 +1,13 @@
 import { A2aError, checkId, isJsonObject, type Part, type TaskState } from '@a2a/protocol';
-import type { AgentExecutor, Answer, CallOptions, CallResult, Content, Question } from '../agent/agent.js';
+import {
+  type AgentExecutor,
+  type Answer,
+  type CallOptions,
+  type CallResult,
+  type Content,
+  isRemote,
+  type Question,
+} from '../agent/agent.js';
 import { AgentMisuse, asMisuse, toParts } from '../agent/content.js';
 import { toOptionalMilliseconds } from '../agent/duration.js';
 import { checkFunction, checkName, checkOptions } from '../agent/options.js';
@@ -221,7 +229,7 @@ function isAnswer(given: Content | Answer): given is Answer {
 }
 
 function checkTarget(name: string, target: unknown): void {
-  if (typeof target === 'string' ? target !== '' : isJsonObject(target) && 'remote' in target) return;
+  if (typeof target === 'string' ? target !== '' : isRemote(target)) return;
   throw new AgentMisuse(`The target of call "${name}" must be a name in "agents", or a remoteAgent(url)`);
 }
 

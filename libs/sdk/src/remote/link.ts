@@ -1,10 +1,7 @@
 import { v5 as nameBasedId } from 'uuid';
-import type { Task } from '@a2a/protocol';
+import { PARENT_LINK, REMOTE_CONTEXT, REMOTE_LINK, type Task } from '@a2a/protocol';
 import type { TurnContext } from '@a2a/runtime';
 
-export const REMOTE = 'urn:a2a-cluster:remote';
-export const REMOTE_CONTEXT = 'urn:a2a-cluster:remote-context';
-const PARENT = 'urn:a2a-cluster:parent';
 /** Changing it would give every conversation a new remote context. */
 const CONTEXT_NAMESPACE = '6f1d3b0e-52c4-4d7a-9a38-0c7e5b1f8a42';
 
@@ -18,12 +15,12 @@ export type Link =
   | { readonly reply: true; readonly contextId?: string };
 
 export function linkOf({ metadata }: Task): Link | undefined {
-  return metadata?.[REMOTE] as Link | undefined;
+  return metadata?.[REMOTE_LINK] as Link | undefined;
 }
 
 /** Only a task that the runtime made for a call may name one, or any caller could enter another's remote context. */
 export function remoteContextOf({ task, tenant, metadata }: TurnContext): string {
   const named = metadata[REMOTE_CONTEXT];
-  if (typeof named === 'string' && task.metadata?.[PARENT] !== undefined) return named;
+  if (typeof named === 'string' && task.metadata?.[PARENT_LINK] !== undefined) return named;
   return nameBasedId(JSON.stringify([tenant, task.contextId]), CONTEXT_NAMESPACE);
 }

@@ -1,5 +1,4 @@
-import type { AgentCard } from '@a2a/protocol';
-import { type AgentExecutor, type CancelContext, relayOf, type TraceHeaders } from '@a2a/runtime';
+import { type CancelContext, relayOf, type RemoteAgent, type TraceHeaders } from '@a2a/runtime';
 import { cancelRemote } from './cancel.js';
 import { Connection } from './connection.js';
 import { linkOf } from './link.js';
@@ -7,13 +6,6 @@ import { PATIENCE, type Patience } from './patience.js';
 import { defaultCard, descriptionOf } from './remote-card.js';
 import { cardOverrides, checkOptions, checkUrl, type RemoteAgentOptions } from './remote-options.js';
 import { RemoteTurn } from './remote-turn.js';
-
-export interface RemoteAgent extends AgentExecutor {
-  /** The runtime knows a remote agent by this. */
-  readonly remote: { readonly url: string };
-  /** What the remote's card says of the agent, with the option `card` laid over it. */
-  fetchCard(): Promise<AgentCard>;
-}
 
 /** An agent that passes its tasks on to the A2A server at `url`. Making one does no I/O. */
 export function remoteAgent(url: string, options: RemoteAgentOptions = {}): RemoteAgent {

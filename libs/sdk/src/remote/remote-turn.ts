@@ -1,8 +1,8 @@
-import type { Message, Task } from '@a2a/protocol';
+import { type Message, REMOTE_LINK, type Task } from '@a2a/protocol';
 import type { EventRelay, Logger, TurnAborted, TurnContext } from '@a2a/runtime';
 import { cancelRemote } from './cancel.js';
 import type { Connection } from './connection.js';
-import { type FirstMessage, type Link, linkOf, REMOTE, remoteContextOf } from './link.js';
+import { type FirstMessage, type Link, linkOf, remoteContextOf } from './link.js';
 import { isFailure, isTransient, mayPass } from './remote-failure.js';
 import { type Delivery, sendFirst, sendFollowUp } from './send.js';
 import { TRYING_AGAIN, Watch, type Watched } from './watch.js';
@@ -66,7 +66,9 @@ export class RemoteTurn {
       return { first, giveUpAt: Date.now() + connection.patience.sending };
     });
     this.link ??= plan.first;
-    return ctx.step('send', () => this.trySend(plan.first, plan.giveUpAt));
+    const { firstPause: delay, longestPause: maxDelay } = connection.patience;
+    const retry = { attempts: Infinity, delay, maxDelay, when: isTransient };
+    return ctx.step('send', () => this.trySend(plan.first, plan.giveUpAt), { retry });
   }
 
   private async trySend(first: FirstMessage, giveUpAt: number): Promise<Sent> {
@@ -113,7 +115,9 @@ export class RemoteTurn {
   /** Called inside a step, so the metadata is committed no later than the step's outcome, and no re-run repeats it. */
   private record(link: Link): void {
     this.link = link;
-    this.relay.publish({ statusUpdate: { status: { state: 'TASK_STATE_WORKING' }, metadata: { [REMOTE]: link } } });
+    this.relay.publish({
+      statusUpdate: { status: { state: 'TASK_STATE_WORKING' }, metadata: { [REMOTE_LINK]: link } },
+    });
   }
 
   /** A turn that moves goes on elsewhere, and a cancel is left to `onCancel` where that can know the task. */

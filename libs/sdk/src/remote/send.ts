@@ -1,7 +1,7 @@
-import type { Message, SendRequest, Task, TaskStatus } from '@a2a/protocol';
+import { type Message, REMOTE_CONTEXT, type SendRequest, type Task, type TaskStatus } from '@a2a/protocol';
 import type { TurnContext } from '@a2a/runtime';
 import type { Connection } from './connection.js';
-import { type FirstMessage, REMOTE_CONTEXT } from './link.js';
+import type { FirstMessage } from './link.js';
 import { isFailure } from './remote-failure.js';
 
 /** What is passed on. A cancel knows only the message, which is all that an a2a-cluster tells a copy by. */

@@ -1,0 +1,15 @@
+// Loaded into a node, this kills it just before the commit that a task's first message names, as in "die-at-3".
+// That is when the node has acted on all that it has committed so far.
+import pg from 'pg';
+
+const { query } = pg.Client.prototype;
+let left = Infinity;
+
+pg.Client.prototype.query = function (statement, values, ...rest) {
+  if (String(statement).includes('a2a.commit_writes_')) {
+    const named = /\{"task":[^\n]*"text":"die-at-(\d+)"/.exec(values.join());
+    if (named) left = Number(named[1]);
+    else if (--left === 0) process.kill(process.pid, 'SIGKILL');
+  }
+  return query.call(this, statement, values, ...rest);
+};
