@@ -7,11 +7,14 @@ import { suiteScope } from '../support/scope.js';
 // Everyone may continue a task of the default agent. Only Alice may use the vault, and no context is shared.
 const authorization = {
   checkCreate: (caller, _operation, agent) => agent !== 'vault' || caller.id === 'alice',
-  checkRead: (caller, { owner, agent }) => agent === '' || (owner === caller.id && !revoked.has(caller.id)),
+  checkRead(caller, { owner, agent }) {
+    if (agent !== '' && outages.pop()) throw new Error('The provider is down');
+    return agent === '' || (owner === caller.id && !revoked.has(caller.id));
+  },
   checkWrite: () => true,
   listScope: (caller) => ({ owners: [caller.id] }),
 };
-const revoked = new Set();
+const [revoked, outages] = [new Set(), []];
 const scope = suiteScope();
 let desk, script, bob;
 beforeAll(async () => {
@@ -94,4 +97,14 @@ test('a caller who loses the right to a callee while waiting for it does not get
   expect(said(await carol.get(id))).toBe(
     'COMPLETED Call "c" was refused: The task does not exist or is not accessible',
   );
+});
+
+test('a provider that is down when the caller wakes only delays the result', async () => {
+  const { id } = await bob.start(calling('callee', (ctx) => ctx.sleep('s', '1h').then(() => secret(ctx))));
+  await desk.asleep(id);
+  await desk.asleep((await desk.calleesOf(id))[0].id);
+  outages.push(true);
+  await desk.skipWaits('sleep');
+  await desk.reaches(id, 'COMPLETED');
+  expect([said(await bob.get(id)), outages]).toEqual(['COMPLETED secret', []]);
 });

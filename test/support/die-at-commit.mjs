@@ -6,7 +6,7 @@ const { query } = pg.Client.prototype;
 let left = Infinity;
 
 pg.Client.prototype.query = function (statement, values, ...rest) {
-  if (String(statement).includes('a2a.commit_writes_')) {
+  if (values && String(statement).includes('a2a.commit_writes_')) {
     const named = /\{"task":[^\n]*"text":"die-at-(\d+)"/.exec(values.join());
     if (named) left = Number(named[1]);
     else if (--left === 0) process.kill(process.pid, 'SIGKILL');

@@ -81,14 +81,18 @@ test('a sleeping turn can be canceled', async () => {
   expect(await desk.rowOf(id)).toMatchObject({ duty: null, wake_at: null });
 });
 
-test('a turn that wakes on code without its open wait is parked', async () => {
+test.each([
+  ['another wait', (ctx) => ctx.sleep('new', '1h'), '{"expected":"old","asked":"new"}'],
+  ['an ending', (ctx) => ctx.complete(), '{"expected":"old"}'],
+  ['a throw', () => Promise.reject(new Error('A bad deployment')), '{"expected":"old"}'],
+])('a turn that wakes on code with %s in the place of its open wait is parked', async (_name, changed, parkedOn) => {
   const own = await startDesk(testScope(), { leaseMs: 1000 });
-  let name = 'old';
-  const { id } = await own.alice.start(own.script((ctx) => ctx.sleep(name, '1h')));
+  let execute = (ctx) => ctx.sleep('old', '1h');
+  const { id } = await own.alice.start(own.script((ctx) => execute(ctx)));
   await own.asleep(id);
-  name = 'new';
+  execute = changed;
   await own.skipWaits();
-  await expect.poll(async () => (await own.rowOf(id)).parked_on).toBe('{"expected":"old","asked":"new"}');
+  await expect.poll(async () => (await own.rowOf(id)).parked_on).toBe(parkedOn);
 });
 
 test.each([

@@ -128,7 +128,8 @@ export class Runtime {
     const host = (this.host = new TurnHost(runServices));
     const cascade = (this.cascade = abandonedCalls({ agentKeys: served.map(({ key }) => key), duties, callees, log }));
     const onAbandonedCalls = cascade.wake.bind(cascade);
-    const scheduler = (this.scheduler = new Scheduler({ ...core, agents, host, metrics, onAbandonedCalls }));
+    const nudge = replicator.nudge.bind(replicator);
+    const scheduler = (this.scheduler = new Scheduler({ ...core, agents, host, metrics, nudge, onAbandonedCalls }));
     const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
     this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, clock, () => this.report, log);
     this.housekeeper = housekeeper({ ...core, retention: parts.retention });
@@ -183,7 +184,7 @@ export class Runtime {
   async start(): Promise<void> {
     await this.lease.take();
     await this.agents.refresh();
-    this.replicator.start();
+    this.replicator.start(() => this.scheduler.lookForNews());
     this.housekeeper.start();
   }
 

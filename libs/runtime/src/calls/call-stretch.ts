@@ -12,7 +12,7 @@ import type { Operation } from '../journal/journal.js';
 import type { FoldedTask } from '../log/folded-task.js';
 import type { Outcome } from '../log/note.js';
 import { startEntry } from '../log/operation-entries.js';
-import { untilAvailable } from '../timing/retry.js';
+import { isUnavailable, untilAvailable, untilStoreAnswers } from '../timing/retry.js';
 import { type TraceHeaders, TraceSpan } from '../tracing.js';
 import type { Place } from '../turns/place.js';
 import type { RunControl } from '../turns/run-control.js';
@@ -20,6 +20,8 @@ import type { TurnWriter } from '../turns/turn-writer.js';
 import type { WaitParts } from '../waits/wait-parts.js';
 import { type CalleeNews, failedCall, hasNews, newsOutcome, questionOf, resultOf, taskOf } from './callee-news.js';
 import type { CalleeRef, Callees, CallingTurn, CallOrder, Followed, Lend } from './callees.js';
+
+const PROVIDER_RETRY_MS = 2000;
 
 export interface CallParts extends WaitParts {
   readonly from: CallingTurn;
@@ -115,17 +117,28 @@ export class CallStretch {
     return this.outcomeOf(callee, task);
   }
 
-  private resume(
+  private async resume(
     operation: Operation,
     { taskId, agent }: CalleeRef,
     until: number | undefined,
     shown: number | undefined,
   ): Promise<Followed> {
-    const { callees, from, turnLog } = this.parts;
+    const { callees, from, turnLog, timers, run } = this.parts;
     const callee = { taskId, agent };
     [this.callee, this.until] = [callee, until];
     if (!operation.recorded?.wait) turnLog.add(startEntry(operation, { callee, until }));
-    return this.patiently(() => callees.follow(from, callee, this.terms.stream ? shown : undefined));
+    for (;;) {
+      try {
+        const follow = (): Promise<Followed> => callees.follow(from, callee, this.terms.stream ? shown : undefined);
+        return await untilStoreAnswers(follow, () => !run.isOver);
+      } catch (error) {
+        if (!isUnavailable(error)) throw error;
+      }
+      // A provider that is down must not cost a callee its work, so this waits for it.
+      const retryAt = timers.clock.after(PROVIDER_RETRY_MS * (1 + Math.random()));
+      this.place.scope.wait(operation, { kind: 'call', until: retryAt });
+      await new Promise<void>((resolve) => timers.at(retryAt, resolve));
+    }
   }
 
   private async create(operation: Operation): Promise<Followed> {

@@ -24,6 +24,8 @@ export interface SchedulerServices extends TakeoverServices {
   readonly agents: Pick<AgentDirectory, 'served' | 'byKey'>;
   readonly settings: Pick<RuntimeSettings, 'nodeId' | 'leaseMs' | 'maxAttempts' | 'maxQueuedTurns'>;
   readonly clock: Clock;
+  /** Tells the other nodes of work that this one cannot do. */
+  readonly nudge: () => void;
   /** Some turn has ended with calls open. */
   readonly onAbandonedCalls: () => void;
 }
@@ -77,8 +79,9 @@ export class Scheduler {
     this.sweeper.wake();
   }
 
-  /** A commit of this node's may have woken a turn, or left callees to cancel. */
-  lookForNews(): void {
+  /** A commit may have woken a turn, or left callees to cancel. With `agent`, it was to one of that agent's tasks. */
+  lookForNews(agent?: HostedAgent): void {
+    if (agent?.isServedHere === false) this.services.nudge();
     this.agenda.hasNews = true;
     this.sweeper.wake();
   }
@@ -100,7 +103,7 @@ export class Scheduler {
       this.agenda.noteQueued(agent);
       this.hasBacklog ||= !agent.limits;
       if (this.services.host.room > 0) this.sweeper.wake();
-    }
+    } else this.services.nudge();
     return isQueued;
   }
 
@@ -136,6 +139,7 @@ export class Scheduler {
   private async readOutlook(): Promise<void> {
     const outlook = await this.services.duties.passNotices(this.claimant.agentKeys);
     this.agenda.noteOutlook(outlook);
+    if (outlook.hasWokenOthers) this.services.nudge();
     if (outlook.hasAbandonedCalls) this.services.onAbandonedCalls();
   }
 

@@ -82,7 +82,7 @@ export class Scope {
   }
 
   get isAtRest(): boolean {
-    return !this.hasWorkOpen && this.stalls === 0 && this.journal.expected === undefined;
+    return !this.hasWorkOpen && this.stalls === 0 && !this.journal.isReplaying;
   }
 
   get hasWaits(): boolean {
@@ -234,10 +234,10 @@ export class Scope {
   private advance(): void {
     if (this.deliverNext()) return;
     this.admitQueued();
-    const { expected } = this.journal;
     if (this.onRest && !this.hasWorkOpen) {
-      if (expected === undefined) this.rest();
-      else this.diverge(expected.name);
+      const missing = this.journal.isReplaying ? this.journal.missing : undefined;
+      if (missing) this.diverge(missing.name);
+      else this.rest();
     } else if (this.working === 0 && this.onPaused) this.onPaused();
     else if (this.working === 0 && this.asked.size > 0) {
       if (this.asked.size > this.idle.size || this.journal.isReplaying) this.awaitMissing();

@@ -7,6 +7,9 @@ import { type CarriedEvents, type Path, TaskFeed, type Watcher } from './task-fe
 
 export const POLL_MS_WITHOUT_KAFKA = 50;
 
+/** A span of no task, which tells the other nodes that there is work for them. */
+const NUDGE: EventSpan = { taskId: 'nudge', first: 1, last: 1, lines: undefined };
+
 export interface ReplicationStatus {
   readonly kafka: 'up' | 'down' | 'off';
   readonly events: Readonly<CarriedEvents>;
@@ -23,6 +26,7 @@ export class Replicator {
   private readonly carried: CarriedEvents = { local: 0, kafka: 0, log: 0 };
   private readonly poller: Repeater;
   private busIsUp = false;
+  private isNudging = false;
 
   constructor(
     private readonly store: Pick<TaskStore, 'readAfter' | 'findAdvanced'>,
@@ -38,11 +42,11 @@ export class Replicator {
     return { kafka: this.bus ? (this.busIsUp ? 'up' : 'down') : 'off', events: { ...this.carried } };
   }
 
-  start(): void {
+  start(onNudge: () => void): void {
     this.poller.start();
     this.bus?.start({
-      isWatching: (taskId) => this.feeds.has(taskId),
-      receive: (span) => this.feeds.get(span.taskId)?.accept(span),
+      isWatching: (taskId) => this.feeds.has(taskId) || taskId === NUDGE.taskId,
+      receive: (span) => (span.taskId === NUDGE.taskId ? onNudge() : this.feeds.get(span.taskId)?.accept(span)),
       lagged: (seconds) => this.telemetry.metrics.replicationLag(seconds),
       availabilityChanged: (available) => {
         this.busIsUp = available;
@@ -60,6 +64,16 @@ export class Replicator {
     this.feeds.get(span.taskId)?.accept(span, events);
     // No other node can be waiting for a task's first row.
     if (span.first > 1) this.bus?.publish(span);
+  }
+
+  /** Without it, they find the work in their next sweep. Those of one tick share a record. */
+  nudge(): void {
+    if (!this.bus || this.isNudging) return;
+    this.isNudging = true;
+    setImmediate(() => {
+      this.isNudging = false;
+      this.bus?.publish(NUDGE);
+    });
   }
 
   watch(taskId: string, watcher: Watcher): Watch {

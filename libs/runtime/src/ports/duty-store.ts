@@ -55,6 +55,8 @@ export interface Outlook {
   readonly queuedKeys: readonly string[];
   /** When the next that is not due yet will be. */
   readonly nextWakeAt: number | null;
+  /** A turn of some other agent has just been made due. */
+  readonly hasWokenOthers: boolean;
   readonly hasAbandonedCalls: boolean;
 }
 

@@ -152,7 +152,7 @@ export class MessageIntake {
     const appended = await whileCallerWaits(commits.append(taskId, this.completed(send, taskId, task, draft)));
     const last = appended?.at(-1)?.number;
     if (!appended || !last) return undefined;
-    scheduler.lookForNews();
+    scheduler.lookForNews(send.call.agent);
     if (last === task.version + appended.length) task.applyWritten(appended, draft.entries);
     else task = await loader.loadAt(taskId, last);
     subscription.startAt(task.version);

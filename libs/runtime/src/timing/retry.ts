@@ -27,9 +27,12 @@ export async function untilAvailable<T>(action: () => Promise<T>, isWanted: () =
     try {
       return await untilStoreAnswers(action, isWanted);
     } catch (error) {
-      const isPassing = error instanceof A2aError && error.reason === 'UNAVAILABLE';
-      if (!isPassing || refusals === MAX_REFUSALS || !isWanted()) throw error;
+      if (!isUnavailable(error) || refusals === MAX_REFUSALS || !isWanted()) throw error;
       await sleep(Math.min(100 * 2 ** refusals, 5000) * (0.5 + Math.random() / 2));
     }
   }
+}
+
+export function isUnavailable(error: unknown): boolean {
+  return error instanceof A2aError && error.reason === 'UNAVAILABLE';
 }

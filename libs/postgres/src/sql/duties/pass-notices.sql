@@ -32,4 +32,5 @@ SELECT
       SELECT min(wake_at) AS at FROM a2a.tasks WHERE duty = 'sleep' AND tenant = served AND wake_at > now()
     ) next
   ) AS "nextWakeAt",
+  EXISTS (SELECT FROM woken WHERE tenant <> ALL ($1::text[])) AS "hasWokenOthers",
   EXISTS (SELECT FROM a2a.notices WHERE ended_at IS NOT NULL) AS "hasAbandonedCalls"
