@@ -4,6 +4,7 @@ import type { NodeProcess } from '@a2a/local';
 import { messageOf } from '@a2a/protocol';
 import { DemoClient, type NodeAddress, textOf, type Transport, TRANSPORTS } from './demo-client.js';
 import { DEMO_LEASE_MS } from './demo-cluster.js';
+import { show } from './show.js';
 import { describeSentence, sentencesOf, summarize } from './text-analysis.js';
 
 export interface Stage<Node = NodeAddress> {
@@ -104,8 +105,4 @@ async function watchAnalysis(onB: DemoClient, id: string, text: string, cues: Cu
     'the stream must be whole',
   );
   assert.equal(textOf((await onB.get(id)).artifacts[0]?.parts), analysis, 'GetTask must equal the stream');
-}
-
-function show(who: string, what: string): void {
-  console.log(`  ${who.padEnd(13)}${what}`.trimEnd());
 }

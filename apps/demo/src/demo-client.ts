@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Part, SendMessageRequest, type Task } from '@a2a-js/sdk';
+import { ListTasksRequest, type Part, SendMessageRequest, type Task } from '@a2a-js/sdk';
 import {
   type Client,
   ClientFactory,
@@ -18,7 +18,7 @@ export interface NodeAddress {
 export const TRANSPORTS = { GRPC: 'gRPC', JSONRPC: 'JSON-RPC', 'HTTP+JSON': 'REST' } as const;
 export type Transport = keyof typeof TRANSPORTS;
 
-/** One caller on one node, through the official A2A client. */
+/** One caller of one agent on one node, through the official A2A client. */
 export class DemoClient {
   private readonly options: { serviceParameters: Record<string, string> };
 
@@ -29,7 +29,12 @@ export class DemoClient {
     this.options = { serviceParameters: { Authorization: `Bearer ${key}` } };
   }
 
-  static async connect({ url, grpcAddress }: NodeAddress, transport: Transport, key: string): Promise<DemoClient> {
+  static async connect(
+    { url, grpcAddress }: NodeAddress,
+    transport: Transport,
+    key: string,
+    agent?: string,
+  ): Promise<DemoClient> {
     const grpcChannelCredentials = url.startsWith('https:') ? credentials.createSsl() : credentials.createInsecure();
     const transports = [
       new GrpcTransportFactory({ grpcChannelCredentials }),
@@ -37,7 +42,7 @@ export class DemoClient {
       new RestTransportFactory(),
     ];
     const factory = new ClientFactory({ transports, preferredTransports: [transport] });
-    const card = await new DefaultAgentCardResolver().resolve(url);
+    const card = await new DefaultAgentCardResolver().resolve(agent ? `${url}/${agent}/` : url);
     // A card may advertise a load balancer, and the demo is about which node is asked.
     for (const served of card.supportedInterfaces) served.url = served.protocolBinding === 'GRPC' ? grpcAddress : url;
     return new DemoClient(await factory.createFromAgentCard(card), key);
@@ -53,6 +58,10 @@ export class DemoClient {
 
   get(id: string): Promise<Task> {
     return this.client.getTask({ tenant: '', id }, this.options);
+  }
+
+  async list(): Promise<Task[]> {
+    return (await this.client.listTasks(ListTasksRequest.fromJSON({}), this.options)).tasks;
   }
 
   subscribe(id: string): ReturnType<Client['resubscribeTask']> {

@@ -5,6 +5,7 @@ import { messageOf } from '@a2a/protocol';
 import { crossNodes, loseNode } from './acts.js';
 import { type Transport, TRANSPORTS } from './demo-client.js';
 import { DemoCluster } from './demo-cluster.js';
+import { loseBothNodes } from './waiting-act.js';
 
 async function runDemo(cluster: DemoCluster): Promise<void> {
   const { kafka } = parseArgs({ options: { kafka: { type: 'boolean', default: false } } }).values;
@@ -12,6 +13,7 @@ async function runDemo(cluster: DemoCluster): Promise<void> {
   for (const transport of Object.keys(TRANSPORTS) as Transport[]) await crossNodes(stage, transport);
   await reportPath(stage.b, kafka);
   await loseNode(stage);
+  await loseBothNodes(cluster);
   console.log('\nEvery check passed.');
 }
 
