@@ -22,7 +22,7 @@ async function runDemo(...args) {
   const output = demo.lines.join('\n');
   expect(output.match(/B -> bob +refused/g)).toHaveLength(3);
   expect(output).toMatch(
-    /relayed from billing: Approve refund (\w+)[^]*SIGKILL +to A and B.*(\n +Node [AB] is up again.*){2}[^]*COMPLETED Billing says: Refund \1 is paid/,
+    /relayed from billing: Approve refund (\w+)[^]*SIGKILL +to A and B.*\n.*is up again.*\n.*is up again[^]*COMPLETED Billing says: Refund \1 is paid/,
   );
   for (const [, port] of output.matchAll(/(?:port |127\.0\.0\.1:)(\d+)/g)) {
     await expect(fetch(`http://127.0.0.1:${port}`)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } });

@@ -42,9 +42,11 @@ export async function loseBothNodes(cluster: DemoCluster): Promise<void> {
 
 /** A node drops a turn's run a moment after it begins to wait. A kill before that would only show a takeover again. */
 async function untilIdle({ adminUrl }: NodeProcess): Promise<void> {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(50)) {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
     const { turns } = (await (await fetch(`${adminUrl}/readyz`)).json()) as { turns: number };
     if (turns === 0) return;
     assert.ok(Date.now() < deadline, 'a waiting turn must give up its slot');
+    await sleep(50);
   }
 }
