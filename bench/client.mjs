@@ -9,13 +9,26 @@ import { KEYS } from './servers.mjs';
 
 export const COMPLETED = 'TASK_STATE_COMPLETED';
 
-const messageOf = (text, taskId) => ({ messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }], taskId });
+const messageOf = (text, taskId, contextId) => ({
+  messageId: randomUUID(),
+  role: 'ROLE_USER',
+  parts: [{ text }],
+  taskId,
+  contextId,
+});
 const envelope = (method, params) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
 
 function resultOf(json) {
   const { result } = JSON.parse(json);
   assert.ok(result, json);
   return result;
+}
+
+/** The data or text of a task's first artifact. The task must have completed. */
+export function outputOf(task) {
+  if (task.status.state !== COMPLETED) assert.fail(JSON.stringify(task));
+  const [{ data, text }] = task.artifacts[0].parts;
+  return data ?? text;
 }
 
 export class Client {
@@ -33,9 +46,9 @@ export class Client {
     return resultOf(await this.#text('/', envelope(method, params)));
   }
 
-  async send(text, { taskId, returnImmediately } = {}) {
-    return (await this.call('SendMessage', { message: messageOf(text, taskId), configuration: { returnImmediately } }))
-      .task;
+  async send(text, { agent, taskId, contextId, returnImmediately } = {}) {
+    const message = messageOf(text, taskId, contextId);
+    return (await this.call('SendMessage', { tenant: agent, message, configuration: { returnImmediately } })).task;
   }
 
   async echo(transport = 'jsonrpc') {

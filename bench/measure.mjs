@@ -22,13 +22,25 @@ export async function repeated(measure) {
 /** Each caller does `work` again and again for `ms`. Gives how many were done in a second, and how long each took. */
 export async function sustain(callers, ms, work) {
   const [startedAt, durations] = [now(), []];
-  await together(callers, async () => {
+  await together(callers, async (caller) => {
     for (let at = now(); at < startedAt + ms; at = now()) {
-      await work();
+      await work(caller);
       durations.push(now() - at);
     }
   });
   return { rate: (durations.length * 1000) / (now() - startedAt), durations };
+}
+
+/** The median rate of three runs, after a warm-up. */
+export async function steadyRate(callers, { warmUpMs, runMs }, work) {
+  await sustain(callers, warmUpMs, work);
+  return repeated(async () => (await sustain(callers, runMs, work)).rate);
+}
+
+export async function timed(work) {
+  const startedAt = now();
+  await work();
+  return now() - startedAt;
 }
 
 /** Does `work` for each of `items`, a few at a time. */

@@ -28,6 +28,12 @@ const atMost = (name, value, target, unit = '×') => [
   figure(value) + unit,
   value <= target ? 'met' : 'missed',
 ];
+const under = (name, value, target, unit) => [
+  name,
+  `under ${target}${unit}`,
+  figure(value) + unit,
+  value < target ? 'met' : 'missed',
+];
 const byServer = (what, results) =>
   Object.keys(NAMES).flatMap((kind) => (kind in results ? [[`${what}: ${NAMES[kind]}`, figure(results[kind])]] : []));
 const pair = (name, ...values) => [name, values.map(figure).join(' / ')];
@@ -109,6 +115,57 @@ const ROWS = {
   costs: ({ event, send }) => [
     [],
     Object.entries(COSTS).map(([key, name]) => pair(`CPU for an event / a send, µs: ${name}`, event[key], send[key])),
+  ],
+  waiting: ({ fresh, before, after, newcomer }) => [
+    [
+      under('Heap that 100,000 waiting turns add to a node', after.heapMb - before.heapMb, 20, ' MB'),
+      under('Resident memory that they add', after.residentMb - before.residentMb, 20, ' MB'),
+      // The target is none, but a ten-second window can hold one more beat of a timer than another.
+      under('Queries a second that they add', after.queriesPerSecond - before.queriesPerSecond, 1, ''),
+    ],
+    [
+      pair('Heap when new / warmed up / with 100,000 waiting turns, MB', fresh.heapMb, before.heapMb, after.heapMb),
+      pair('Resident memory likewise, MB', fresh.residentMb, before.residentMb, after.residentMb),
+      pair('Heap / resident memory of a new node that finds them waiting, MB', newcomer.heapMb, newcomer.residentMb),
+      pair('Queries/s with 0 / 100,000 waiting turns', before.queriesPerSecond, after.queriesPerSecond),
+      pair("The node's CPU with as many, % of a core", before.cpuPercent, after.cpuPercent),
+      pair("PostgreSQL's CPU with as many, % of a core", before.postgresCpuPercent, after.postgresCpuPercent),
+    ],
+  ],
+  loneTimer: ({ median, worst }) => [
+    [atMost('Lateness of a lone timer, the worst of 20', worst, 100, ' ms')],
+    [pair('Lateness of a lone timer, median / worst, ms', median, worst)],
+  ],
+  dueTimers: ({ medianMs, endedMs }) => [
+    [atMost('Time to run 10,000 timers that are due together', endedMs / 1000, 15, ' s')],
+    [pair('Median lateness of 10,000 timers that are due together, ms', medianMs)],
+  ],
+  questions: ({ askMs, answerMs }) => [
+    [],
+    [pair('From a send to its question / from the answer to the result, ms', askMs, answerMs)],
+  ],
+  calls: ({ lone, fanOut, rate }) => [
+    [
+      atMost("A lone local call's time, against a lone send", lone.call / lone.send, 3),
+      atMost('Time of a fan-out of 500 calls, against 50', fanOut.large / fanOut.small, 12),
+    ],
+    [
+      pair('A lone send / a lone send that makes a call, ms', lone.send, lone.call),
+      pair('A fan-out of 50 / 500 calls, ms', fanOut.small, fanOut.large),
+      pair('Calls/s', rate),
+    ],
+  ],
+  memory: ({ loneMs, manyContexts, oneContext, oneContextTwoNodes }) => [
+    [],
+    [
+      pair('A lone memory update, ms', loneMs),
+      pair('Memory updates/s: 64 contexts', manyContexts),
+      pair('Memory updates/s: one key of one context, from one / two nodes', oneContext, oneContextTwoNodes),
+    ],
+  ],
+  limits: ({ manyContexts, oneContext }) => [
+    [],
+    [pair('Turns/s with `perContext: 1`: 64 contexts / one with 2,000 queued', manyContexts, oneContext)],
   ],
   soak: ({ heapMb, tasks }) => [
     [atMost('Heap after ten minutes of load, against two', heapMb.at(-1) / heapMb[1], 1.05)],

@@ -1,14 +1,38 @@
 // npm run bench [-- PART ...]: measures a2a-cluster and its peers in turn. docs/performance.md has the method.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { calls } from './parts/calls.mjs';
 import { searches } from './parts/console.mjs';
+import { limits } from './parts/limits.mjs';
+import { memory } from './parts/memory.mjs';
 import { costs, latency } from './parts/replication.mjs';
 import { idle, soak, startUp, storedTasks } from './parts/resources.mjs';
 import { chunks, fanOut, lone, longStream, sends } from './parts/throughput.mjs';
+import { dueTimers, loneTimer, questions, waiting } from './parts/waits.mjs';
 import { chartOf, tablesOf } from './report.mjs';
 import { Servers } from './servers.mjs';
 
-const PARTS = { sends, chunks, lone, longStream, latency, fanOut, costs, idle, startUp, storedTasks, searches, soak };
+const PARTS = {
+  sends,
+  chunks,
+  lone,
+  longStream,
+  latency,
+  fanOut,
+  costs,
+  idle,
+  startUp,
+  storedTasks,
+  searches,
+  waiting,
+  loneTimer,
+  dueTimers,
+  questions,
+  calls,
+  memory,
+  limits,
+  soak,
+};
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) {

@@ -53,7 +53,7 @@ export class Servers {
 
   async startNode(kind) {
     const url = this.postgres.url(this.#database);
-    if (kind.startsWith('ours')) return this.#startOurs(url, kind === 'oursKafka');
+    if (kind.startsWith('ours')) return this.#startOurs(url, kind);
     const env = {
       ...process.env,
       NODE_ENV: 'production',
@@ -75,9 +75,11 @@ export class Servers {
     await Promise.all([this.postgres.remove(), this.kafka?.remove()]);
   }
 
-  async #startOurs(url, withKafka) {
+  async #startOurs(url, kind) {
+    const withKafka = kind === 'oursKafka';
+    const agents = kind === 'oursDurable' ? 'bench/durable-agents.mjs' : 'bench/agent.mjs';
     if (withKafka) this.kafka ??= await LocalKafka.start();
-    const child = spawnServe('dist/apps/cli/src/main.js', 'bench/agent.mjs', {
+    const child = spawnServe('dist/apps/cli/src/main.js', agents, {
       A2A_DATABASE_URL: url,
       A2A_API_KEYS: `alice:${KEYS.alice},bob:${KEYS.bob}`,
       A2A_OPERATOR_KEY: KEYS.operator,

@@ -1,33 +1,9 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, COMPLETED } from '../client.mjs';
-import { cpuMs, inTurns, median, now, repeated, sustain } from '../measure.mjs';
+import { memoryOf, quietly } from '../footprint.mjs';
+import { inTurns, median, now, repeated, sustain } from '../measure.mjs';
 import { KEYS } from '../servers.mjs';
-
-const QUIET_MS = 10_000;
-
-const memoryOf = async (client) => (await client.send('memory')).artifacts[0].parts[0].data;
-
-/** Counted in PostgreSQL's own log, since its statistics lag by seconds. */
-async function quietly(servers, node) {
-  const logStatements = async (which) => {
-    await servers.query(`ALTER SYSTEM SET log_statement = '${which}'`);
-    await servers.query('SELECT pg_reload_conf()');
-  };
-  let queries = 0;
-  servers.postgres.process.onLine((line) => (queries += Number(/LOG: +(?:execute|statement)/.test(line))));
-  await logStatements('all');
-  await sleep(500);
-  const [queriesBefore, cpuBefore] = [queries, cpuMs(node.child.pid)];
-  await sleep(QUIET_MS);
-  const result = {
-    queriesPerSecond: ((queries - queriesBefore) * 1000) / QUIET_MS,
-    cpuPercent: ((cpuMs(node.child.pid) - cpuBefore) * 100) / QUIET_MS,
-  };
-  await logStatements('none');
-  assert.ok(result.queriesPerSecond > 0, 'No statement was logged');
-  return result;
-}
 
 /** Each subscriber has a connection and a task of its own. The tasks are made on another node, to leave this one's memory alone. */
 export function idle(servers) {

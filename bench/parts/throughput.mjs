@@ -1,5 +1,5 @@
 import { Client } from '../client.mjs';
-import { median, now, repeated, sustain, together } from '../measure.mjs';
+import { median, now, repeated, steadyRate, sustain, together } from '../measure.mjs';
 
 const WARM_UP_MS = 5000;
 const RUN_MS = 3000;
@@ -10,10 +10,7 @@ async function eachOf(servers, kinds, measure) {
   return results;
 }
 
-async function rateOf(callers, work, warmUpMs = WARM_UP_MS) {
-  await sustain(callers, warmUpMs, work);
-  return repeated(async () => (await sustain(callers, RUN_MS, work)).rate);
-}
+const rateOf = (callers, work, warmUpMs = WARM_UP_MS) => steadyRate(callers, { warmUpMs, runMs: RUN_MS }, work);
 
 export async function sends(servers) {
   const over = (transport) => (client) => rateOf(64, () => client.echo(transport));
