@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { setTimeout as pause } from 'node:timers/promises';
 import { beforeAll, expect, test } from 'vitest';
+import { CallFailed } from '@a2a/server';
 import { assemble, client, collect, outline, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
 import { artifactTexts, clientOf, said, startDesk } from '../support/desk.js';
@@ -72,10 +74,7 @@ test.each([
   [relaying((ctx) => ctx.reject('Not mine')), 'ended in REJECTED: Not mine [REJECTED]'],
   [relaying(forEver, { timeout: 400 }), 'timed out after 400 ms [CANCELED]'],
   [relaying(forEver, { timeout: 400 }, 'stubborn'), 'timed out after 400 ms [WORKING]'],
-  [
-    relaying(forEver, {}, 'nobody'),
-    'was refused: no node serves an agent named "nobody". There are: callee, plain, stubborn [no task]',
-  ],
+  [relaying(forEver, {}, 'nobody'), 'was refused: no node serves an agent named "nobody" in "agents" [no task]'],
 ])('a call that does not complete throws CallFailed: %#', async (execute, expected) => {
   expect(said(await run(execute))).toBe(`COMPLETED CallFailed: Call "c" ${expected}`);
 });
@@ -168,10 +167,26 @@ test('onQuestion answers, passes the question up, asks in its own words, or ends
     relaying(echoAnswer, { onQuestion: ({ text }) => ctx.ask('mine', `Billing asks: ${text}`) })(ctx),
   );
   expect(said(reworded)).toBe('INPUT_REQUIRED Billing asks: Which?');
+  await desk.asleep(reworded.id);
   expect(said(await other.send('red', { taskId: reworded.id }))).toBe('COMPLETED got red');
   const broken = await run(relaying(echoAnswer, { onQuestion: () => Promise.reject(new RangeError('No idea')) }));
   expect(said(broken)).toBe('COMPLETED RangeError: No idea [no task]');
   expect(await desk.calleesOf(broken.id)).toMatchObject([{ state: 'TASK_STATE_CANCELED' }]);
+});
+
+test('a slow onQuestion keeps its run, and is called once', async () => {
+  let calls = 0;
+  const task = await run(relaying(echoAnswer, { onQuestion: () => pause(700, `answer ${++calls}`) }));
+  expect(said(task)).toBe('COMPLETED got answer 1');
+});
+
+test('instanceof knows the error of a call', async () => {
+  const task = await run((ctx) =>
+    ctx
+      .call('c', 'nobody', 'x')
+      .catch((error) => ctx.complete(`${error instanceof CallFailed} ${new Error() instanceof CallFailed}`)),
+  );
+  expect(said(task)).toBe('COMPLETED true false');
 });
 
 test('a relayed question is withdrawn when the callee stops waiting for it', async () => {

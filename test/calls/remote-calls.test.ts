@@ -49,6 +49,15 @@ test.each([
   await expect.poll(async () => said(await bob.get(remoteId))).toBe(expected);
 });
 
+test('a question is withdrawn when the remote stops waiting for its answer', async () => {
+  const text = far.script(async (ctx) => ctx.complete(`got ${await ctx.ask('q', 'Which?', { timeout: '1h' })}`));
+  const asked = await near.alice.send(near.script((ctx) => outcomeOf(ctx, ctx.call('c', farAway(), text))));
+  await near.asleep(asked.id);
+  await expect
+    .poll(async () => (await far.skipWaits('ask'), said(await near.alice.get(asked.id))))
+    .toBe('COMPLETED got undefined');
+});
+
 test('a call to the official server attaches to the same task on the next node, while its caller sleeps', async () => {
   const [own, release, tasks] = [await startDesk(testScope()), deferred(), []];
   const official = await startOfficial(testScope(), 'JSONRPC', async ({ taskId }, { open, chunk, status }) => {

@@ -1,6 +1,7 @@
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { readSettings, withTaskAdmin } from '@a2a/server';
 import { client, errorOf, stateOf } from '../support/client.js';
+import { deferred } from '../support/cues.js';
 import { artifactTexts, said, startDesk } from '../support/desk.js';
 import { KEYS } from '../support/keys.js';
 import { runCommand } from '../support/nodes.js';
@@ -8,7 +9,9 @@ import { suiteScope, testScope } from '../support/scope.js';
 
 const scope = suiteScope();
 let desk;
-beforeAll(async () => void (desk = await startDesk(scope)));
+beforeAll(
+  async () => void (desk = await startDesk(scope, { agents: { callee: {}, stubborn: { cancelable: false } } })),
+);
 const retry = (id, { database } = desk) =>
   withTaskAdmin(readSettings({ databaseUrl: database.url }, {}), (admin) => admin.retry(id));
 const command = ({ database }, ...args) => runCommand({ A2A_DATABASE_URL: database.url }, 'retry', ...args);
@@ -96,6 +99,43 @@ test('a failed callee goes on from its own journal', async () => {
   const task = await retried(failed.id);
   expect([said(task), runs, keys.second.size]).toEqual(['COMPLETED firstsecond', ['first', 'second', 'second'], 1]);
   expect(artifactTexts(task).filter(Boolean)).toEqual(['firstsecond']);
+});
+
+test.each([
+  ['asleep', (ctx) => ctx.sleep('settle', ctx.task.metadata['urn:a2a-cluster:retry-of'] ? 1 : '1h')],
+  ['between turns', (ctx) => ctx.task.metadata['urn:a2a-cluster:retry-of'] ?? ctx.requireInput('More?')],
+])('a callee that was canceled with its caller while %s does not repeat its steps', async (_name, rest) => {
+  const { broken, runs, step } = workshop('email');
+  const callee = desk.script((ctx) => step(ctx, 'refund').then(() => rest(ctx)));
+  const refunded = (id) =>
+    vi.waitUntil(async () => (await desk.calleesOf(id)).some(({ duty }) => duty !== 'turn'), { timeout: 30_000 });
+  const failed = await desk.alice.send(
+    desk.script((ctx) =>
+      Promise.all([
+        ctx.call('c', 'callee', callee, { onQuestion: () => new Promise(() => undefined) }),
+        ctx.step('later', () => refunded(ctx.task.id)).then(() => step(ctx, 'email')),
+      ]),
+    ),
+  );
+  broken.clear();
+  expect([stateOf(failed), stateOf(await retried(failed.id)), runs]).toEqual([
+    'FAILED',
+    'COMPLETED',
+    ['refund', 'email', 'email'],
+  ]);
+});
+
+test('a callee that could not be canceled is waited for, and its result is kept', async () => {
+  const [runs, release] = [[], deferred()];
+  const callee = desk.script((ctx) => release.promise.then(() => ctx.complete(`run ${runs.push(ctx.task.id)}`)));
+  const failed = await desk.alice.send(
+    desk.script(async (ctx) => ctx.complete((await ctx.call('c', 'stubborn', callee, { timeout: 300 })).text)),
+  );
+  const early = await retried(failed.id);
+  expect(desk.causeOf(early)).toMatch(/its earlier task .* is still running/);
+  release.resolve();
+  await desk.reaches((await desk.calleesOf(failed.id))[0].id, 'COMPLETED');
+  expect(said(await retried(early.id))).toBe('COMPLETED run 1');
 });
 
 test('the command takes a task or a time, and says why it cannot', async () => {

@@ -94,6 +94,17 @@ test('a write that is too large, or that JSON would lose, says so and changes no
   ]);
 });
 
+test('an update that returns nothing is refused, and the value stays', async () => {
+  const results = await inContext('list', async (memory) => {
+    await memory.set('list', [1]);
+    return [
+      await memory.update('list', (list) => void list.push(2)).catch((error) => error.message),
+      await memory.get('list'),
+    ];
+  });
+  expect(results).toEqual([expect.stringContaining('returned nothing'), [1]]);
+});
+
 test('memory outlives its tasks, and goes only with its own retention', async () => {
   const own = await startDesk(testScope(), { taskRetentionMs: 100 });
   const count = async (table) => (await own.database.query(`SELECT count(*)::int AS n FROM a2a.${table}`))[0].n;

@@ -178,9 +178,10 @@ export async function interpret(program, ctx, witness, random) {
       frame.openCalls.delete(`callee${id}`);
       if (stream) frame.writes.push({ key: `callee${id}`, text });
     },
-    async memory({ writes }, id) {
+    async memory({ writes }, id, _lane, frame) {
       const ids = await (writes ? ctx.memory.update('ids', (earlier = []) => [...earlier, id]) : ctx.memory.get('ids'));
-      witness.agree('decisions', `${id} memory`, String(ids));
+      // A later attempt may read again.
+      if (writes || !frame.attempt) witness.agree('decisions', `${id} memory`, String(ids));
       if (writes) witness.remembered.add(id);
     },
     all: (statement, id, _lane, frame) => Promise.all(branch(statement, id, frame)),

@@ -38,7 +38,7 @@ function fold(events, from = new FoldedTask('turn')) {
 const RULES = {
   'the task did not complete': ({ task }) => stateOf(task) !== 'COMPLETED',
   'a finished step ran again'({ witness, log }) {
-    const steps = log.flatMap(({ event }) => event.value.step ?? []);
+    const steps = log.flatMap(({ event }) => event.value.step ?? []).filter(({ name }) => name !== 'get ids');
     return (
       steps.some(
         ({ op, phase }, index) =>

@@ -55,7 +55,7 @@ describe('installed in an empty folder', () => {
   test('it exports a few names, and nothing by a deeper path', async () => {
     const script = `console.log(Object.keys(await import('a2a-cluster')).join()); await import('a2a-cluster/dist/libs/runtime/src/index.js').catch((error) => console.log(error.code))`;
     expect((await sh(`node --input-type=module -e "${script}"`, folder)).split('\n')).toEqual([
-      'A2aModule,A2aNode,OwnerAuthorization,TaskOperation,TurnAborted,defineAgent,fromSdkExecutor,remoteAgent',
+      'A2aModule,A2aNode,CallFailed,OwnerAuthorization,TaskOperation,TurnAborted,defineAgent,fromSdkExecutor,remoteAgent',
       'ERR_PACKAGE_PATH_NOT_EXPORTED',
     ]);
   });

@@ -6,10 +6,11 @@ const { query } = pg.Client.prototype;
 let left = Infinity;
 
 pg.Client.prototype.query = function (statement, values, ...rest) {
-  if (values && String(statement).includes('a2a.commit_writes_')) {
-    const named = /\{"task":[^\n]*"text":"die-at-(\d+)"/.exec(values.join());
-    if (named) left = Number(named[1]);
-    else if (--left === 0) process.kill(process.pid, 'SIGKILL');
-  }
-  return query.call(this, statement, values, ...rest);
+  const isCommit = values && String(statement).includes('a2a.commit_writes_');
+  const named = isCommit && /\{"task":[^\n]*"text":"die-at-(\d+)"/.exec(values.join());
+  if (isCommit && !named && --left === 0) process.kill(process.pid, 'SIGKILL');
+  const result = query.call(this, statement, values, ...rest);
+  // A copy of the message, which the client sends after the kill, is refused.
+  if (named) void result.then(({ rows }) => rows.length > 0 && (left = Number(named[1])));
+  return result;
 };

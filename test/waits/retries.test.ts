@@ -66,6 +66,38 @@ test('an inner failure that the attempt went on from stands', async () => {
   expect([stateOf(task), runs]).toEqual(['COMPLETED', ['cache', 'source']]);
 });
 
+test('a short delay keeps its run, and so gives back a lock that turns share', async () => {
+  let lock = Promise.resolve();
+  const work = ({ attempt }) => (attempt === 1 ? Promise.reject(new Error('No')) : 'done');
+  const locked = (ctx) => (lock = lock.then(() => ctx.step('s', work, { retry: { delay: 500 } })));
+  expect((await Promise.all([run(locked), run(locked)])).map(stateOf)).toEqual(['COMPLETED', 'COMPLETED']);
+});
+
+test('each attempt reads memory anew', async () => {
+  let attempts = 0;
+  const text = desk.script(async (ctx) => {
+    const check = async () => {
+      const paid = await ctx.memory.get('paid');
+      await ctx.memory.get('other');
+      if (!paid) throw new Error(`Not after ${++attempts} attempts`);
+    };
+    await ctx.step('check', check, { retry: { attempts: Infinity, delay: 10, maxDelay: 10 } });
+  });
+  const { id, contextId } = await desk.alice.start(text);
+  await expect.poll(() => attempts).toBeGreaterThan(1);
+  await desk.alice.send(
+    desk.script((ctx) => ctx.memory.set('paid', true)),
+    { contextId },
+  );
+  await desk.reaches(id, 'COMPLETED');
+});
+
+test('a step whose result cannot be stored is not tried again', async () => {
+  let runs = 0;
+  const task = await run((ctx) => ctx.step('s', () => new Set([++runs]), QUICKLY));
+  expect([desk.causeOf(task), runs]).toEqual([expect.stringContaining('result is a Set'), 1]);
+});
+
 test('a long delay is a wait, and the count survives a restart', async () => {
   const own = await startDesk(testScope());
   const attempts = [];

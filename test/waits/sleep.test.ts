@@ -74,6 +74,15 @@ test("a race's losing sleep does not drop the code that goes on", async () => {
   expect(said(task)).toBe('COMPLETED work');
 });
 
+test.concurrent.for([
+  ['beside a helper that sleeps', (ctx) => (void ctx.sleep('s', '1h').then(() => ctx.working()), pause(700, 'work'))],
+  ['in a race with a sleep', (ctx) => Promise.race([pause(700, 'work'), ctx.sleep('s', '1h')])],
+  ['that takes the signal', (ctx) => Promise.race([pause(700, 'work', { signal: ctx.signal }), ctx.ask('q', '?')])],
+])('a run that was dropped in work outside steps, %s, is repeated and given the time', async ([, work], { expect }) => {
+  const { id } = await desk.alice.start(desk.script(async (ctx) => ctx.complete(await work(ctx))));
+  await expect.poll(async () => said(await desk.alice.get(id))).toBe('COMPLETED work');
+});
+
 test('a sleeping turn can be canceled', async () => {
   const { id } = await desk.alice.start(desk.script((ctx) => ctx.sleep('s', '1h')));
   await desk.asleep(id);
@@ -98,7 +107,12 @@ test.each([
 test.each([
   [(ctx) => ctx.sleep('s', 'soon'), `The length of sleep "s" is 'soon', which is not a duration`],
   [(ctx) => ctx.sleep('1h'), 'The length of sleep "1h" is undefined, which is not a duration'],
-  [(ctx) => ctx.sleep('s', new Date('never')), 'is Invalid Date, which is not a duration'],
+  [(ctx) => ctx.sleep('s', new Date('never')), 'is Invalid Date. Only a sleep takes a Date, which must be valid'],
+  [(ctx) => ctx.sleep('s', Date.now() + 500), 'looks like a time and not a duration'],
+  [
+    (ctx) => ctx.step('s', () => JSON.parse('{'), { retry: { when: async () => false } }),
+    'retry.when of step "s" must not be async',
+  ],
   [(ctx) => ctx.sleep(1000), "A sleep's name must be a string"],
   [(ctx) => ctx.ask('q', 'Well?', { timeout: '30' }), `The timeout of question "q" is '30'`],
   [(ctx) => ctx.ask('q', 'Well?', { timout: '3d' }), 'cannot have "timout", only timeout'],

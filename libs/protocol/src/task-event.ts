@@ -43,6 +43,8 @@ export interface Release {
   at: string;
   divergence?: Divergence;
   waitsFor?: WaitKind[];
+  /** The run that was dropped turned out to be busy, so later ones are kept for at least this long. */
+  graceMs?: number;
 }
 
 /** A step and a transaction have none. */

@@ -124,12 +124,20 @@ export class Runtime {
     const callees = (): CallDesk => desk;
     const core = { settings, store, loader, commits, duties, clock, log };
     const lend = inline.lend.bind(inline);
-    const runServices: HostServices = { ...core, replicator, transactions, memories, callees, lend };
+    const onWoken = (): void => scheduler.lookForNews();
+    const runServices: HostServices = { ...core, replicator, transactions, memories, callees, lend, onWoken };
     const host = (this.host = new TurnHost(runServices));
     const cascade = (this.cascade = abandonedCalls({ agentKeys: served.map(({ key }) => key), duties, callees, log }));
     const onAbandonedCalls = cascade.wake.bind(cascade);
     const nudge = replicator.nudge.bind(replicator);
-    const scheduler = (this.scheduler = new Scheduler({ ...core, agents, host, metrics, nudge, onAbandonedCalls }));
+    const scheduler: Scheduler = (this.scheduler = new Scheduler({
+      ...core,
+      agents,
+      host,
+      metrics,
+      nudge,
+      onAbandonedCalls,
+    }));
     const subscriptions = (this.subscriptions = new Subscriptions(replicator, store));
     this.lease = new Lease(settings.nodeId, settings.leaseMs, duties, clock, () => this.report, log);
     this.housekeeper = housekeeper({ ...core, retention: parts.retention });

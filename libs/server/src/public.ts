@@ -16,6 +16,7 @@ export {
   type ArtifactOptions,
   type Authenticator,
   type Caller,
+  CallFailed,
   type CallOptions,
   type CallResult,
   type CancelContext,

@@ -4,7 +4,7 @@ import type { AgentCard, Message, Part, Task } from '@a2a/protocol';
 import type { Awaitable, Caller } from '../ports/authorization.js';
 import type { Logger } from '../ports/logger.js';
 
-export type PartInput = string | (Omit<Part, 'raw'> & { raw?: string | Uint8Array });
+export type PartInput = string | (Omit<Part, 'raw' | 'data'> & { raw?: string | Uint8Array; data?: Json | object });
 export type Content = PartInput | readonly PartInput[];
 
 export interface ArtifactOptions {
@@ -77,12 +77,29 @@ export type CallResult =
   | { readonly text: string; readonly task: Task; readonly message?: undefined }
   | { readonly text: string; readonly message: Message; readonly task?: undefined };
 
+/** What a call throws. A failure comes back from the journal as a plain Error, so `instanceof` goes by its name. */
+export class CallFailed extends Error {
+  override readonly name = 'CallFailed';
+  /** The callee's, if the call had one. */
+  declare readonly task?: Task;
+
+  static override [Symbol.hasInstance](value: unknown): value is CallFailed {
+    return value instanceof Error && value.name === 'CallFailed';
+  }
+}
+
 /** JSON values by key, for one agent and one context. */
 export interface Memory {
-  readonly get: <T = unknown>(key: string) => Promise<T | undefined>;
+  readonly get: <T = unknown>(key: string) => Promise<Stored<T> | undefined>;
   readonly set: (key: string, value: unknown) => Promise<void>;
-  /** Atomic across the cluster. `change` may be called more than once. */
-  readonly update: <T>(key: string, change: (value: T | undefined) => T) => Promise<Stored<T>>;
+  /**
+   * Atomic across the cluster. `change` may be called more than once. The value's type is `T` if that is given, and
+   * otherwise that of the parameter's default, as in `(count = 0) => count + 1`.
+   */
+  readonly update: <T = never, Next = [T] extends [never] ? unknown : T>(
+    key: string,
+    change: (value: [T] extends [never] ? never : T | undefined) => Next,
+  ) => Promise<Stored<Next>>;
   readonly delete: (key: string) => Promise<void>;
 }
 
@@ -171,7 +188,11 @@ export interface AgentExecutor {
 
 /** What `remoteAgent` gives. */
 export interface RemoteAgent extends AgentExecutor {
-  readonly remote: { readonly url: string };
+  readonly remote: {
+    readonly url: string;
+    /** Whether the other server's task still asks what `task`, which stands for it, does. */
+    stillAsks(task: Task, turn: Pick<CancelContext, 'caller' | 'tenant'>): Promise<boolean>;
+  };
   /** What the remote's card says of the agent, with the option `card` laid over it. */
   fetchCard(): Promise<AgentCard>;
 }

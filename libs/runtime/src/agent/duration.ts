@@ -3,6 +3,8 @@ import { AgentMisuse } from './content.js';
 
 const DAY_MS = 86_400_000;
 const MAX_MS = 36_500 * DAY_MS;
+/** As a duration it would be over 30 years. */
+const LEAST_TIMESTAMP = 1e12;
 const UNITS: readonly (readonly [RegExp, number])[] = [
   [/^(?:ms|msecs?|milliseconds?)$/, 1],
   [/^(?:s|secs?|seconds?)$/, 1000],
@@ -18,6 +20,7 @@ const INSTANT = /^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)$/;
 
 /** In milliseconds, or undefined if it is no duration. */
 export function parseDuration(value: unknown): number | undefined {
+  if (typeof value === 'number' && value >= LEAST_TIMESTAMP) return undefined;
   const ms = typeof value === 'string' ? parseText(value.trim()) : value;
   return typeof ms === 'number' && ms >= 0 && ms <= MAX_MS ? ms : undefined;
 }
@@ -26,6 +29,14 @@ export function parseDuration(value: unknown): number | undefined {
 export function toMilliseconds(value: unknown, what: string): number {
   const ms = parseDuration(value);
   if (ms !== undefined) return ms;
+  if (typeof value === 'number' && Number.isFinite(value) && value >= LEAST_TIMESTAMP)
+    throw new AgentMisuse(
+      `${what} is ${value}, which looks like a time and not a duration. A sleep takes a time as a Date`,
+    );
+  if (types.isDate(value))
+    throw new AgentMisuse(
+      `${what} is ${inspect(value)}. Only a sleep takes a Date, which must be valid and within 100 years`,
+    );
   throw new AgentMisuse(
     `${what} is ${inspect(value, { maxStringLength: MAX_TEXT_LENGTH })}, which is not a duration: give milliseconds, or a text such as "90s", "5m", "1h" or "3d", from 0 to 100 years`,
   );

@@ -3,6 +3,8 @@ import type { Logger } from '../ports/logger.js';
 import { Repeater } from '../timing/repeater.js';
 import type { Callees } from './callees.js';
 
+export const ABANDONED = 'The task that called this one no longer waits for it.';
+
 const TURNS_AT_ONCE = 20;
 const CANCELS_AT_ONCE = 4;
 /** The scheduler wakes it whenever there is something to do. */
@@ -22,8 +24,7 @@ export function abandonedCalls({ agentKeys, duties, callees, log }: CascadeServi
     if (turns.length === 0) return;
     const left = turns.flatMap(({ calleeIds }) => calleeIds).values();
     const cancelNext = async (): Promise<void> => {
-      for (const taskId of left)
-        await callees().cancel(taskId, 'The task that called this one no longer waits for it.');
+      for (const taskId of left) await callees().cancel(taskId, ABANDONED);
     };
     await Promise.all(Array.from({ length: CANCELS_AT_ONCE }, cancelNext));
     await duties.finishAbandoned(turns);

@@ -11,6 +11,7 @@ import {
   REMOTE_CONTEXT,
   type SendRequest,
 } from '@a2a/protocol';
+import { isRemote, type RemoteAgent } from '../agent/agent.js';
 import type { AgentDirectory } from '../agent/agent-directory.js';
 import { agentKey, isAgentName } from '../agent/agent-key.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
@@ -18,16 +19,15 @@ import type { Access, AuthorizationGate, SendGrant } from '../gate/authorization
 import { FoldedTask } from '../log/folded-task.js';
 import type { Appended } from '../log/group-commit.js';
 import { agentMessage, type Draft, type LogEntry, newTaskEntry, turnEntry } from '../log/log-entry.js';
-import type { TurnInput } from '../log/note.js';
-import { takeUpEntries } from '../log/take-up.js';
+import { type Successor, takeUpEntries } from '../log/take-up.js';
 import type { Caller } from '../ports/authorization.js';
+import type { TaskHead } from '../ports/task-store.js';
 import { type CancelServices, commitCancel } from '../requests/cancel-task.js';
 import { checkTaskFits, type IntakeServices, MessageIntake } from '../requests/message-intake.js';
+import { ABANDONED } from './abandoned-calls.js';
 import { CalleeLoader } from './callee-loader.js';
 import type { CalleeAnswer, CalleeRef, Callees, CallingTurn, CallOrder, Followed } from './callees.js';
 import { inlineAgentOf, isInlineAgent } from './inline-targets.js';
-
-const MAX_NAMES_LISTED = 20;
 
 export interface DeskServices extends IntakeServices, Omit<CancelServices, keyof IntakeServices> {
   readonly agents: AgentDirectory;
@@ -69,7 +69,10 @@ export class CallDesk implements Callees {
     const metadata = { ...metadataOf(from), ...(isInline && order.contextId && { [REMOTE_CONTEXT]: order.contextId }) };
     const input = { caller, extensions: [], trace: order.trace, metadata };
     const links = { [PARENT_LINK]: { taskId: from.taskId, agent: from.agent.name } };
-    const takenUp = await this.takeUp(order.formerCallee, agent, taskId, links, input);
+    const former = await this.formerOf(order.formerCallee, agent);
+    if (former?.state === 'TASK_STATE_COMPLETED')
+      return { ...(await this.follow(from, { taskId: former.id, agent: agent.name }, undefined)), isFormer: true };
+    const takenUp = former && (await this.takeUp(former, { taskId, links, input }));
     const entries = takenUp ?? [
       newTaskEntry({ id: taskId, contextId, history: [{ ...message, taskId }], metadata: links }),
       turnEntry(1, input),
@@ -117,7 +120,7 @@ export class CallDesk implements Callees {
 
   async answer(from: CallingTurn, callee: CalleeRef, { parts, caller, asOf, trace }: CalleeAnswer): Promise<void> {
     const agent = await this.services.agents.find(agentKey({ tenant: from.agent.tenant, agent: callee.agent }));
-    if (!agent) throw this.unknownAgent(from, callee.agent);
+    if (!agent) throw unknownAgent(callee.agent);
     const message: Message = { messageId: randomUUID(), role: 'ROLE_USER', parts, taskId: callee.taskId };
     const request = { message, metadata: metadataOf(from) };
     const { task, references } = await this.grantToAnswer(request, accessTo(agent, caller));
@@ -136,6 +139,13 @@ export class CallDesk implements Callees {
     }
   }
 
+  remoteOf({ agent: { tenant } }: CallingTurn, target: CallOrder['target']): RemoteAgent | undefined {
+    const named =
+      typeof target === 'string' ? this.services.agents.byKey(agentKey({ tenant, agent: target })) : undefined;
+    const executor = named?.isServedHere ? named.executor : target;
+    return isRemote(executor) ? executor : undefined;
+  }
+
   async cancel(taskId: string, why: string): Promise<boolean> {
     const { store, agents } = this.services;
     const [head] = await store.findHeads([taskId]);
@@ -151,28 +161,24 @@ export class CallDesk implements Callees {
     const name = typeof target === 'string' ? target : inlineAgentOf(own);
     const mayExist = typeof target !== 'string' || isAgentName(name);
     const agent = mayExist ? await this.services.agents.find(agentKey({ tenant, agent: name })) : undefined;
-    if (!agent) throw this.unknownAgent(from, name);
+    if (!agent) throw unknownAgent(name);
     return agent;
   }
 
-  private unknownAgent({ agent: { tenant } }: CallingTurn, name: string): A2aError {
-    const names = this.services.agents.addressed.flatMap((agent) => (agent.tenant === tenant && agent.name) || []);
-    const known =
-      names.length > 0 ? `There are: ${names.sort().slice(0, MAX_NAMES_LISTED).join(', ')}` : 'Export it in "agents"';
-    return new A2aError('INVALID_PARAMS', `no node serves an agent named ${JSON.stringify(name)}. ${known}`);
+  /** The task that the call had in the turn which is being run again, once that has ended. */
+  private async formerOf(taskId: string | undefined, agent: HostedAgent): Promise<TaskHead | undefined> {
+    if (taskId === undefined) return undefined;
+    if (!(await this.cancel(taskId, ABANDONED)))
+      throw new A2aError('TASK_NOT_CANCELABLE', `its earlier task ${taskId} is still running`);
+    const [former] = await this.services.store.findHeads([taskId]);
+    return former && agentKey(former) === agent.key ? former : undefined;
   }
 
-  /** A callee that failed in the turn which is being run again is not begun anew, since that would repeat its steps. */
-  private async takeUp(
-    formerId: string | undefined,
-    agent: HostedAgent,
-    taskId: string,
-    links: JsonObject,
-    input: TurnInput,
-  ): Promise<LogEntry[] | undefined> {
-    const [former] = formerId ? await this.services.store.findHeads([formerId]) : [];
-    if (former?.state !== 'TASK_STATE_FAILED' || agentKey(former) !== agent.key) return undefined;
-    return takeUpEntries(this.services.loader, former, { taskId, links, input });
+  /** To begin anew would repeat the former callee's steps. */
+  private async takeUp(former: TaskHead, successor: Successor): Promise<LogEntry[]> {
+    const entries = await takeUpEntries(this.services.loader, former, successor);
+    if (entries) return entries;
+    throw new A2aError('UNSUPPORTED_OPERATION', `the journal of its earlier task ${former.id} has been pruned`);
   }
 
   private async grantToAnswer(request: SendRequest, access: Access): Promise<SendGrant> {
@@ -181,6 +187,10 @@ export class CallDesk implements Callees {
     const [task] = await store.findHeads([request.message.taskId ?? '']);
     return { task, references: [] };
   }
+}
+
+function unknownAgent(name: string): A2aError {
+  return new A2aError('INVALID_PARAMS', `no node serves an agent named ${JSON.stringify(name)} in "agents"`);
 }
 
 function accessTo({ tenant, name }: HostedAgent, caller: Caller): Access {

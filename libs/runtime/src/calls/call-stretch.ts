@@ -20,6 +20,7 @@ import type { TurnWriter } from '../turns/turn-writer.js';
 import type { WaitParts } from '../waits/wait-parts.js';
 import { type CalleeNews, failedCall, hasNews, newsOutcome, questionOf, resultOf, taskOf } from './callee-news.js';
 import type { CalleeRef, Callees, CallingTurn, CallOrder, Followed, Lend } from './callees.js';
+import { watchRemoteQuestion } from './remote-question.js';
 
 const PROVIDER_RETRY_MS = 2000;
 
@@ -27,7 +28,7 @@ export interface CallParts extends WaitParts {
   readonly from: CallingTurn;
   readonly callees: Callees;
   readonly lend: Lend;
-  readonly run: Pick<RunControl, 'isOver' | 'fault'>;
+  readonly run: Pick<RunControl, 'isOver' | 'fault' | 'noteLateCode'>;
   readonly writer: Pick<TurnWriter, 'backpressure'>;
   readonly trace: () => TraceHeaders;
 }
@@ -44,7 +45,10 @@ export interface CallTerms extends Omit<CallOrder, 'trace' | 'formerCallee'> {
 
 /** One operation of a call: from its start, or from its callee's last news, to the next. */
 export class CallStretch {
+  /** Whether the agent's `onQuestion` is at work. */
+  isConsulting: (() => boolean) | undefined;
   private callee: CalleeRef | undefined;
+  private formerCallee: string | undefined;
   private until: number | undefined;
   private followed: Followed | undefined;
   private givenUp: 'timed out' | 'abandoned' | undefined;
@@ -92,6 +96,7 @@ export class CallStretch {
   private async reachNews(operation: Operation): Promise<Outcome> {
     const { timers, operations } = this.parts;
     const { wait, formerCallee } = operation.recorded ?? {};
+    this.formerCallee = formerCallee;
     const known = wait ?? (formerCallee ? undefined : this.last);
     if (known?.callee?.taskId !== this.last?.callee.taskId) this.last = undefined;
     if (!known && this.terms.refusal) return this.failure(`was refused: ${this.terms.refusal}`);
@@ -101,20 +106,37 @@ export class CallStretch {
       : this.create(operation));
     const { callee, task, subscription } = (this.followed = followed);
     let stopTimer: (() => void) | undefined;
+    let stopLooking: (() => void) | undefined;
     try {
       operations.throwIfOver();
-      // A stream is live only while this run is.
-      const needsRun = (): boolean => this.givenUp !== undefined || (this.terms.stream && task.isRunning);
-      this.place.scope.wait(operation, { kind: 'call', until: this.until, needsRun });
+      this.awaitCallee(operation, followed, undefined);
+      stopLooking = this.watchRemoteQuestion(operation, followed);
       if (this.givenUp) this.giveUp(this.givenUp);
       stopTimer = timers.at(this.until, () => this.giveUp('timed out'));
       if (this.terms.stream && task.version !== shown) this.mirrorWhole(operation, followed);
       await this.followUntilNews(operation, followed);
     } finally {
       stopTimer?.();
+      stopLooking?.();
       subscription.close();
     }
     return this.outcomeOf(callee, task);
+  }
+
+  private awaitCallee(operation: Operation, { task }: Followed, lookAt: number | undefined): void {
+    // A stream is live only while this run is.
+    const needsRun = (): boolean =>
+      this.givenUp !== undefined || (this.terms.stream && task.isRunning) || this.isConsulting?.() === true;
+    const until = lookAt === undefined ? this.until : Math.min(lookAt, this.until ?? Infinity);
+    this.place.scope.wait(operation, { kind: 'call', until, needsRun });
+  }
+
+  private watchRemoteQuestion(operation: Operation, followed: Followed): (() => void) | undefined {
+    const { last, parts, terms } = this;
+    const remote = last?.question && !hasNews(followed.task, last) && parts.callees.remoteOf(parts.from, terms.target);
+    return remote
+      ? watchRemoteQuestion(parts, remote, followed, (lookAt) => this.awaitCallee(operation, followed, lookAt))
+      : undefined;
   }
 
   private async resume(
@@ -146,7 +168,7 @@ export class CallStretch {
     const { name, timeoutMs, onCallee } = this.terms;
     const until = (this.until = timeoutMs === undefined ? undefined : timers.clock.after(timeoutMs));
     const span = TraceSpan.start('a2a call', this.parts.trace(), { 'a2a.call': name });
-    const order = { ...this.terms, trace: span.headers, formerCallee: operation.recorded?.formerCallee };
+    const order = { ...this.terms, trace: span.headers, formerCallee: this.formerCallee };
     const followed = await this.patiently(() =>
       callees.create(from, order, (callee, draft) => {
         operations.throwIfOver();
@@ -160,7 +182,7 @@ export class CallStretch {
       }),
     ).finally(() => span.end());
     if (!followed) throw new Error('The call was not recorded');
-    this.callee = followed.callee;
+    if (!followed.isFormer) this.callee = followed.callee;
     return followed;
   }
 
@@ -217,7 +239,7 @@ export class CallStretch {
     const { name, target } = this.terms;
     const task = this.followed && taskOf(this.followed.task, typeof target !== 'string');
     const said = textOf(status?.message?.parts ?? []);
-    return failedCall(name, said ? `${problem}: ${said}` : problem, this.callee, task);
+    return failedCall(name, said ? `${problem}: ${said}` : problem, this.callee?.taskId ?? this.formerCallee, task);
   }
 
   private cancel({ taskId }: CalleeRef, why: string): Promise<boolean> {

@@ -45,13 +45,13 @@ export function newsOutcome(news: CalleeNews): Outcome {
 }
 
 /** `problem` ends the sentence. */
-export function failedCall(name: string, problem: string, callee?: CalleeRef, task?: Task): Outcome {
+export function failedCall(name: string, problem: string, callee?: string, task?: Task): Outcome {
   const failure = {
     name: 'CallFailed',
     message: `Call "${name}" ${problem}`,
     ...(task && { task: task as unknown as JsonValue }),
   };
-  return { failure, ...(callee && { callee: callee.taskId }) };
+  return { failure, ...(callee && { callee }) };
 }
 
 function statusTextOf({ status }: Task): string {

@@ -1,5 +1,5 @@
 import type { Part, StepEvent } from '@a2a/protocol';
-import type { AgentExecutor } from '../agent/agent.js';
+import type { AgentExecutor, RemoteAgent } from '../agent/agent.js';
 import type { HostedAgent } from '../agent/hosted-agent.js';
 import type { Subscription } from '../live/subscription.js';
 import type { FoldedTask } from '../log/folded-task.js';
@@ -43,6 +43,8 @@ export interface Followed {
   readonly callee: CalleeRef;
   readonly task: FoldedTask;
   readonly subscription: Subscription;
+  /** It is the former callee, which had completed after all, and so nothing was created. */
+  readonly isFormer?: boolean;
 }
 
 /** How a run reaches other tasks. A refusal is an A2aError. */
@@ -56,6 +58,8 @@ export interface Callees {
   /** As of `version` if the log still has that, and otherwise as it is now. */
   follow(from: CallingTurn, callee: CalleeRef, version: number | undefined): Promise<Followed>;
   answer(from: CallingTurn, callee: CalleeRef, answer: CalleeAnswer): Promise<void>;
+  /** The agent that a call goes to, if it is a `remoteAgent` that this node has. */
+  remoteOf(from: CallingTurn, target: CallOrder['target']): RemoteAgent | undefined;
   /** False if its agent's tasks cannot be canceled. */
   cancel(taskId: string, why: string): Promise<boolean>;
 }

@@ -12,6 +12,7 @@ import { AgentMisuse, asMisuse, toParts } from '../agent/content.js';
 import { toOptionalMilliseconds } from '../agent/duration.js';
 import { checkFunction, checkName, checkOptions } from '../agent/options.js';
 import type { PendingOutcome } from '../journal/pending-outcome.js';
+import type { Awaitable } from '../ports/authorization.js';
 import { untilAvailable } from '../timing/retry.js';
 import { uncontained } from '../turns/containment.js';
 import type { Place } from '../turns/place.js';
@@ -33,6 +34,7 @@ interface OpenCall {
 
 /** The passing on of one question, until the callee has moved past it. */
 interface Relay {
+  readonly stretch: CallStretch;
   isStale: boolean;
   readonly askings: Asking[];
 }
@@ -116,7 +118,7 @@ export class TurnCalls {
       // After an ending nothing more is recorded, and the callee is canceled with the turn.
       if (news && call.place.state !== 'open') return new Promise(() => undefined);
       const { stretch, next } = this.stretch(call, news);
-      const relay: Relay = { isStale: false, askings: [] };
+      const relay: Relay = { stretch, isStale: false, askings: [] };
       if (broken) stretch.giveUp('abandoned');
       else if (news?.question) {
         this.relay(call, news, news.question, relay).catch((error: unknown) => {
@@ -157,7 +159,7 @@ export class TurnCalls {
   private async relay(call: OpenCall, news: CalleeNews, question: Question, relay: Relay): Promise<void> {
     const { place, terms, held, onQuestion } = call;
     const isOn = (): boolean => !relay.isStale && place.state === 'open';
-    const own = onQuestion && (await this.noting(relay, () => onQuestion(question)));
+    const own = onQuestion && (await this.consult(place, relay, () => onQuestion(question)));
     if (own !== undefined) {
       const refusal = isOn() ? await this.send(call, news, own) : undefined;
       if (refusal === undefined) return;
@@ -175,6 +177,22 @@ export class TurnCalls {
       const refusal = answer && isOn() ? await this.send(call, news, answer) : undefined;
       if (refusal === undefined) return;
       parts = [{ text: `The answer was refused: ${refusal}` }, ...(question.message?.parts ?? [])];
+    }
+  }
+
+  /** The run is kept while the agent thinks about its answer, unless it does so by waiting. */
+  private async consult(
+    place: Place,
+    relay: Relay,
+    onQuestion: () => Awaitable<Content | Answer | undefined>,
+  ): Promise<Content | Answer | undefined> {
+    const isWaiting = place.scope.watchForWaits();
+    relay.stretch.isConsulting = (): boolean => !isWaiting();
+    try {
+      return (await this.noting(relay, onQuestion)) ?? undefined;
+    } finally {
+      relay.stretch.isConsulting = undefined;
+      if (this.parts.run.isOver) this.parts.run.noteLateCode();
     }
   }
 
@@ -207,7 +225,7 @@ export class TurnCalls {
     return operations.request(place, { name: `${terms.name} (answer)`, kind: 'call', held }, async (operation) => {
       const value = await uncontained(() => deliver(news.callee)).then(
         () => undefined,
-        (error: unknown) => (error instanceof A2aError ? error.message : Promise.reject(error as Error)),
+        (error: unknown) => (error instanceof A2aError ? refusalOf(error) : Promise.reject(error as Error)),
       );
       operations.record(place, operation, { value });
     }).result as Promise<string | undefined>;
@@ -222,6 +240,12 @@ export class TurnCalls {
     this.loans.add(takeBack);
     return takeBack;
   }
+}
+
+function refusalOf({ reason, message }: A2aError): string {
+  return reason === 'TASK_NOT_FOUND' || reason === 'PERMISSION_DENIED'
+    ? 'its sender may not answer the agent that asks.'
+    : message;
 }
 
 function isAnswer(given: Content | Answer): given is Answer {

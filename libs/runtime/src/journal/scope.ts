@@ -89,6 +89,12 @@ export class Scope {
     return this.idle.size > 0 && !this.isStopped;
   }
 
+  /** Gives what tells whether a wait that is asked for from now on is open. */
+  watchForWaits(): () => boolean {
+    const earlier = new Set(this.asked.keys());
+    return () => [...this.idle.keys()].some((number) => !earlier.has(number));
+  }
+
   get standstill(): Standstill | undefined {
     const { asked, idle } = this;
     if (idle.size === 0 || asked.size > idle.size || this.stalls > 0 || this.journal.isReplaying) return undefined;
@@ -236,7 +242,7 @@ export class Scope {
     this.admitQueued();
     if (this.onRest && !this.hasWorkOpen) {
       const missing = this.journal.isReplaying ? this.journal.missing : undefined;
-      if (missing) this.diverge(missing.name);
+      if (missing) this.diverge(missing);
       else this.rest();
     } else if (this.working === 0 && this.onPaused) this.onPaused();
     else if (this.working === 0 && this.asked.size > 0) {
@@ -250,7 +256,7 @@ export class Scope {
     if (!missing || missing === this.awaited) return;
     this.madeProgress();
     this.awaited = missing;
-    this.patience = setTimeout(() => this.diverge(missing.name), this.patienceMs + LEAD_MARGIN * missing.leadMs);
+    this.patience = setTimeout(() => this.diverge(missing), this.patienceMs + LEAD_MARGIN * missing.leadMs);
   }
 
   private deliverNext(): boolean {
@@ -285,10 +291,14 @@ export class Scope {
     this.awaited = undefined;
   }
 
-  private diverge(expected: string): void {
-    const instead = this.queued.find(({ operation }) => operation.past === 'none') ?? this.asked.values().next().value;
+  private diverge(expected: RecordedOperation): void {
+    const next = this.queued.find(({ operation }) => operation.past === 'none') ?? this.asked.values().next().value;
+    const instead = next?.operation;
+    const differInKind = instead?.name === expected.name && instead.kind !== expected.kind;
+    const nameOf = ({ name, kind }: Operation | RecordedOperation): string =>
+      differInKind ? `${name} (${kind ?? 'step'})` : name;
     this.stop();
-    this.events.diverged({ expected, ...(instead && { asked: instead.operation.name }) });
+    this.events.diverged({ expected: nameOf(expected), ...(instead && { asked: nameOf(instead) }) });
   }
 
   private rest(): void {

@@ -4,13 +4,15 @@ import { throughJson } from '../agent/content.js';
 
 type Path = (string | number)[];
 
+export class UnstorableValue extends TypeError {}
+
 /** A result as JSON gives it back. Throws, naming the place, where JSON would lose content without a word. */
 export function storedResult(subject: string, result: unknown, root = 'result'): JsonValue | undefined {
   const path: Path = [];
   const problem = findLoss(result, path, new Set());
   if (problem === undefined) return throughJson(result as JsonValue);
   const place = path.map((key) => (/^[a-z_$][\w$]*$/i.test(String(key)) ? `.${key}` : `[${JSON.stringify(key)}]`));
-  throw new TypeError(
+  throw new UnstorableValue(
     `${subject} cannot be stored as JSON: ${root}${place.join('')} is ${problem}. Use plain objects, arrays and text in its place`,
   );
 }

@@ -133,10 +133,15 @@ export function parkingEntry(node: string, divergence: Divergence, wakeInMs: num
 }
 
 /** With no `wakeAt`, only an answer or a callee wakes the turn. */
-export function waitingEntry(node: string, waitsFor: WaitKind[], wakeAt: number | undefined): LogEntry {
+export function waitingEntry(
+  node: string,
+  waitsFor: WaitKind[],
+  wakeAt: number | undefined,
+  graceMs?: number,
+): LogEntry {
   const until = (time: number | undefined): LogEntry =>
     entry(
-      { release: { reason: 'waiting', node, at: now(), waitsFor } },
+      { release: { reason: 'waiting', node, at: now(), waitsFor, graceMs } },
       { duty: { kind: 'sleep', wakeAt: time, waitsFor }, hidden: false, parkedOn: null, survived: 'run' },
     );
   return { ...until(wakeAt), ifAnswered: [until(0)] };

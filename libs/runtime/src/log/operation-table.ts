@@ -30,7 +30,7 @@ export interface RecordedOperation {
   readonly hasFailed?: boolean;
   readonly wait?: OpenWait | undefined;
   readonly failedAttempts?: number | undefined;
-  /** It followed from a failure that has been set aside. Its outcome holds if it is asked for, but it need not be. */
+  /** It belongs to a try that has been set aside. Any outcome holds if it is asked for, but it need not be. */
   readonly isOptional?: boolean | undefined;
   /** The task that this call had in a failed turn. */
   readonly formerCallee?: string | undefined;
@@ -109,23 +109,25 @@ export class OperationTable {
   }
 
   /**
-   * Lets the operations in `scope` that failed, and after which nothing more began there, run again. An earlier failure
-   * stands, since the code went on from it.
+   * Lets the failures and the reads of memory in `scope` happen again, if nothing else began there after them. Earlier
+   * ones stand, since the code went on from them.
    */
   private reopenLastFailures(scope: number): void {
     const inScope = this.all.filter((operation) => operation.scope === scope && !operation.isOptional);
-    const lastStart = inScope.reduce((last, { begunAt }) => Math.max(last, begunAt), -Infinity);
-    for (const { number, hasFailed, finishedAt = -Infinity } of inScope)
-      if (hasFailed && finishedAt >= lastStart) this.reopen(number);
+    const lastStart = inScope.reduce((last, each) => (isRead(each) ? last : Math.max(last, each.begunAt)), -Infinity);
+    for (const operation of inScope.filter(({ finishedAt = -Infinity }) => finishedAt >= lastStart)) {
+      if (isRead(operation)) this.reopen(operation.number, true);
+      else if (operation.hasFailed) this.reopen(operation.number);
+    }
   }
 
   /** Makes the operation one that was cut off, with all its attempts. */
-  private reopen(number: number): void {
+  private reopen(number: number, isOptional?: true): void {
     const known = this.byNumber.get(number);
     if (!known) return;
     const { name, kind, occurrence, scope, inherited, begunAt, cutAt, leadMs, wait, outcome } = known;
     const formerCallee = kind === 'call' ? (wait?.callee?.taskId ?? outcome?.callee ?? known.formerCallee) : undefined;
-    this.set({ number, name, kind, occurrence, scope, inherited, begunAt, cutAt, leadMs, formerCallee });
+    this.set({ number, name, kind, occurrence, scope, inherited, begunAt, cutAt, leadMs, formerCallee, isOptional });
     this.reopenLastFailures(number);
   }
 
@@ -162,4 +164,8 @@ export class OperationTable {
     this.byNumber.set(operation.number, operation);
     if (operation.inherited) this.inheritedNumbers.set(operation.name, operation.number);
   }
+}
+
+function isRead({ kind, name }: RecordedOperation): boolean {
+  return kind === 'memory' && name.startsWith('get ');
 }

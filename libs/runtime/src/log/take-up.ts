@@ -1,6 +1,7 @@
 import type { JsonObject } from '@bufbuild/protobuf';
 import { PARENT_LINK, REMOTE_LINK, RETRY_LINK, type Task } from '@a2a/protocol';
 import type { TaskHead } from '../ports/task-store.js';
+import type { FoldedTask } from './folded-task.js';
 import { entry, type LogEntry, newTaskEntry, turnEntry } from './log-entry.js';
 import { JOURNAL_FORMAT, type TurnInput } from './note.js';
 import type { TaskLoader } from './task-loader.js';
@@ -13,21 +14,20 @@ export interface Successor {
   readonly input?: Partial<TurnInput>;
 }
 
-/** The first entries of a task that goes on from where another failed. Undefined if that one's log has been pruned. */
+/** The first entries of a task that goes on from where another ended. Undefined if that one's log has been pruned. */
 export async function takeUpEntries(
   loader: TaskLoader,
   { id, version }: TaskHead,
   successor: Successor,
 ): Promise<LogEntry[] | undefined> {
-  // The last event is the failure, after which nothing is known of the turn.
-  const before = (await loader.loadAll([{ id, version: version - 1 }], 'turn')).get(id);
-  if (before?.version !== version - 1) return undefined;
+  const before = await beforeEnding(loader, id, version);
+  if (!before) return undefined;
   const { turn } = before;
   const { number, input: oldInput, task: outline } = turn.opening;
   const links = { ...successor.links, [RETRY_LINK]: { taskId: id } };
   const task = before.view({ historyLength: Infinity });
   const input = { ...oldInput, ...successor.input };
-  // The task on another server has failed too, so its message is sent anew.
+  // The task on another server has ended too, so its message is sent anew.
   if (task.metadata?.[REMOTE_LINK])
     return [newTaskEntry(renamed(turn.taskAtStart, successor.taskId, links)), turnEntry(number, input)];
 
@@ -43,6 +43,13 @@ export async function takeUpEntries(
     turnEntry(number, input),
     entry({ takeUp: { taskId: id } }, { journalFormat: JOURNAL_FORMAT }, { turn: data }),
   ];
+}
+
+/** Nothing is known of a turn after the event that ends it. A task that was canceled between turns goes back by two. */
+async function beforeEnding(loader: TaskLoader, id: string, ending: number): Promise<FoldedTask | undefined> {
+  const task = (await loader.loadAll([{ id, version: ending - 1 }], 'turn')).get(id);
+  if (task?.version !== ending - 1) return undefined;
+  return task.hasStopped && task.question === undefined ? beforeEnding(loader, id, task.statusVersion) : task;
 }
 
 function renamed(task: Task, taskId: string, links: JsonObject): Omit<Task, 'status'> {

@@ -30,6 +30,8 @@ export interface RunHistory {
   pausedAt?: number | undefined;
   /** How often it was parked since it last began new work. */
   parkings: number;
+  /** How long a run that seems only to wait is kept, if that has proved to be too short before. */
+  graceMs?: number | undefined;
 }
 
 export interface TurnData {
@@ -122,11 +124,12 @@ export class TurnRecord {
     runs.pausedAt = undefined;
   }
 
-  private endRun({ reason, at }: EventBodies['release']): void {
+  private endRun({ reason, at, graceMs }: EventBodies['release']): void {
     const { runs } = this;
     if (runs.open && reason === 'lost') runs.lost++;
     if (reason === 'parked' || reason === 'waiting') {
-      runs.pausedAt = Date.parse(at);
+      runs.pausedAt ??= Date.parse(at);
+      runs.graceMs = graceMs ?? runs.graceMs;
       runs.parkings = reason === 'parked' ? runs.parkings + 1 : 0;
     }
     runs.open = undefined;

@@ -73,6 +73,8 @@ export class TurnMemory {
     checkFunction(change, 'The second argument of ctx.memory.update');
     return this.request(place, 'update', key, (before) => {
       const next = contained(place, () => change(parsed(before) as never));
+      if (next === undefined)
+        throw new TypeError(`The function that updates memory key "${key}" returned nothing: return the new value`);
       if (!(next instanceof Promise)) return storable(key, next);
       throw new AgentMisuse(
         'The function of ctx.memory.update must not be async: do what it awaits in a step before it',

@@ -16,6 +16,7 @@ export interface DurableStart extends Omit<CallParts, 'from'> {
   readonly scope: Scope;
   /** The question that an earlier run left open. */
   readonly question: number | undefined;
+  readonly graceMs: number;
   readonly suspend: (sleep: Sleep) => void;
 }
 
@@ -65,16 +66,20 @@ export class DurableParts {
   }
 
   get suspension(): Suspension {
-    const { scope, timers, suspend } = this.waits;
-    return (this.made.suspension ??= new Suspension(scope, timers.clock, suspend));
+    const { scope, timers, graceMs, suspend } = this.waits;
+    return (this.made.suspension ??= new Suspension(scope, timers.clock, graceMs, suspend));
   }
 
   get hasCalled(): boolean {
     return this.made.calls !== undefined;
   }
 
-  stir(): void {
-    this.made.suspension?.stir();
+  noteEmit(): void {
+    this.made.suspension?.noteEmit();
+  }
+
+  noteLateCode(): number | undefined {
+    return this.made.suspension?.noteLateCode();
   }
 
   stop(): void {

@@ -17,6 +17,8 @@ export interface RunControl {
   readonly whyOver: Error;
   /** Ends the turn as the agent says, once its open steps have finished. */
   end(ending: Ending, from?: Place): Promise<void>;
+  /** The agent's code has gone on although the run is over. */
+  noteLateCode(): void;
   /** Fails the turn at once. */
   fault(error: unknown): void;
 }

@@ -43,6 +43,8 @@ export interface RunServices {
   readonly clock: Clock;
   readonly callees: () => Callees;
   readonly lend: Lend;
+  /** A run that is over has made its turn due. */
+  readonly onWoken: () => void;
   readonly memories: Memories;
   readonly log: Logger;
 }
@@ -158,6 +160,7 @@ export class Run implements RunControl {
       run: this,
       scope: steps.outside.scope,
       question: task.question,
+      graceMs: runs.graceMs ?? 0,
       suspend: this.suspend.bind(this),
       callees: services.callees(),
       lend: services.lend,
@@ -230,9 +233,7 @@ export class Run implements RunControl {
 
   /** Stops the run now, because the node is going. */
   evict(): void {
-    const sleep = this.parts.resumable ? this.parts.durable.suspension.sleepNow : undefined;
-    if (sleep) this.suspend(sleep);
-    else if (this.parts.resumable) this.abort('handover', releaseEntry('handover', this.services.settings.nodeId));
+    if (this.parts.resumable) this.abort('handover', releaseEntry('handover', this.services.settings.nodeId));
     else this.abort('shutdown', this.failure('The node that ran this task shut down before it finished.'));
   }
 
@@ -257,6 +258,21 @@ export class Run implements RunControl {
     else if (this.state.kind === 'ended') this.logLate(error);
   }
 
+  noteLateCode(): void {
+    const graceMs = this.parts.durable.noteLateCode();
+    if (graceMs === undefined) return;
+    const { settings, onWoken } = this.services;
+    const { log } = this.parts;
+    log.warn(
+      { graceMs },
+      'The run was dropped at a wait while it was busy outside steps, and is repeated. Do that work in a step',
+    );
+    uncontained(() => this.writer.addAfterRelease(waitingEntry(settings.nodeId, [], 0, graceMs))).then(
+      onWoken,
+      (error: unknown) => log.error({ err: error }, 'The turn could not be woken'),
+    );
+  }
+
   private async execute(): Promise<void> {
     try {
       const { referenceTaskIds } = this.parts.facts.message;
@@ -271,6 +287,7 @@ export class Run implements RunControl {
       if (this.state.kind === 'running') this.close({ thrown: { error } });
       else if (this.state.kind === 'closing' || this.state.kind === 'ended') this.logLate(error);
     }
+    this.noteLateCode();
   }
 
   /** They are recorded, because they may change or be deleted before the next run. */

@@ -2,10 +2,13 @@ import type { RetryOptions, StepOptions } from '../agent/agent.js';
 import { AgentMisuse } from '../agent/content.js';
 import { parseDuration, parseInstant, toMilliseconds, toOptionalMilliseconds } from '../agent/duration.js';
 import { checkFunction, checkOptions } from '../agent/options.js';
+import { UnstorableValue } from '../journal/stored-result.js';
 
 const DEFAULT_ATTEMPTS = 3;
 const DEFAULT_DELAY_MS = 1000;
 const DEFAULT_MAX_DELAY_MS = 60_000;
+/** A run is not dropped for a delay up to this, since it may hold a lock or a place in a queue that it would never give back. */
+export const MAX_HELD_DELAY_MS = DEFAULT_MAX_DELAY_MS;
 
 export interface StepPolicy {
   readonly timeoutMs?: number | undefined;
@@ -32,7 +35,11 @@ function backOffOf(retry: RetryOptions, whose: string): NonNullable<StepPolicy['
   const firstMs = toMilliseconds(delay ?? DEFAULT_DELAY_MS, `retry.delay of ${whose}`);
   const maxMs = toMilliseconds(maxDelay ?? Math.max(firstMs, DEFAULT_MAX_DELAY_MS), `retry.maxDelay of ${whose}`);
   return (error, attempt, now) => {
-    if (attempt >= attempts || (when && !when(error as Error & Record<string, unknown>))) return undefined;
+    // The work was done, and would give the same again.
+    if (attempt >= attempts || error instanceof UnstorableValue) return undefined;
+    const isWorthIt: unknown = when ? when(error as Error & Record<string, unknown>) : true;
+    if (isWorthIt instanceof Promise) throw new AgentMisuse(`retry.when of ${whose} must not be async`);
+    if (!isWorthIt) return undefined;
     // The jitter only adds, so that `delay` is the least that a service is given to recover.
     const backOff = Math.min(firstMs * 2 ** Math.min(attempt - 1, 50) * (1 + Math.random() / 4), maxMs);
     return retryAfterOf(error, now) ?? backOff;

@@ -100,7 +100,8 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
   const discard = (): Promise<void> => (run.isOver || ++discards % DISCARDS_PER_YIELD === 0 ? endOfTick() : BUFFERED);
   const act = <T>(action: Action, perform: (place: Place) => Promise<T>, otherwise: () => Promise<T>): Promise<T> => {
     try {
-      if (action !== 'began a step') durable.stir();
+      if (run.isOver) run.noteLateCode();
+      else if (action !== 'began a step') durable.noteEmit();
       const place = run.isOver ? undefined : placeOfCaller(action, steps, resumable);
       return place?.state === 'open' ? perform(place) : otherwise();
     } catch (error) {
@@ -177,10 +178,10 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
     call: (name, target, content, options) =>
       wait('call', name, (place) => durable.calls.call(place, name, target, content, options)),
     memory: {
-      get: (key) => operate(key, (place) => durable.memory.get(place, key)),
-      set: (key, value) => operate(key, (place) => durable.memory.set(place, key, value)),
-      update: (key, change) => operate(key, (place) => durable.memory.update(place, key, change)),
-      delete: (key) => operate(key, (place) => durable.memory.delete(place, key)),
+      get: (key) => operate('memory.get', (place) => durable.memory.get(place, key)),
+      set: (key, value) => operate('memory.set', (place) => durable.memory.set(place, key, value)),
+      update: (key, change) => operate('memory.update', (place) => durable.memory.update(place, key, change)),
+      delete: (key) => operate('memory.delete', (place) => durable.memory.delete(place, key)),
     },
     changed(name) {
       try {

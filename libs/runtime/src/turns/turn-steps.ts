@@ -19,7 +19,7 @@ import { type TraceHeaders, TraceSpan } from '../tracing.js';
 import { contained, readable, uncontained } from './containment.js';
 import { type Enclosure, Place } from './place.js';
 import type { RunControl } from './run-control.js';
-import { type StepPolicy, stepPolicy } from './step-policy.js';
+import { MAX_HELD_DELAY_MS, type StepPolicy, stepPolicy } from './step-policy.js';
 import type { TurnLog } from './turn-log.js';
 import { EndedInside, type TurnOperations } from './turn-operations.js';
 import type { TurnOutput } from './turn-output.js';
@@ -157,7 +157,8 @@ export class TurnSteps {
   private async awaitNextAttempt({ parent, operation }: Enclosure, { until }: Setback): Promise<boolean> {
     const isWanted = (): boolean => parent.state === 'open';
     if (!isWanted()) return false;
-    parent.scope.wait(operation, { kind: 'retry', until });
+    const isShort = until <= this.parts.timers.clock.after(MAX_HELD_DELAY_MS);
+    parent.scope.wait(operation, { kind: 'retry', until, needsRun: () => isShort });
     await new Promise<void>((resolve) => {
       const end = (): void => {
         for (const stop of stops) stop();

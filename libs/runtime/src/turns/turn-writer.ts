@@ -113,6 +113,16 @@ export class TurnWriter {
     });
   }
 
+  /** For a run that has given up its lease. It writes nothing if anyone else has written since. */
+  async addAfterRelease(entry: LogEntry): Promise<void> {
+    await this.writes;
+    if (!this.isFenced)
+      await this.commits.appendPatiently(this.start.taskId, () => ({
+        entries: [entry],
+        expectedVersion: this.version,
+      }));
+  }
+
   /** The task's feed has got this far. Any event that this writer did not write is someone else's. */
   observe(version: number): void {
     this.versionSeen = version;

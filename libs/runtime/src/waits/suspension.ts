@@ -5,43 +5,53 @@ import type { Clock } from '../timing/clock.js';
 /** A shorter wait is cheaper to sit out than to replay the turn for. */
 const MOMENT_MS = 200;
 /** A wait that lost a race looks like one that is still awaited, so code that has gone on gets longer to show itself. */
-const MOMENTS_IN_DOUBT = 25;
+const DOUBT_MS = 5000;
+/** Code that reacts to the drop's own signal may have been busy, or only listening. It is believed up to this grace. */
+const MAX_ECHO_GRACE_MS = 60_000;
 
 export interface Sleep {
   readonly waitsFor: WaitKind[];
   readonly wakeAt: number | undefined;
 }
 
-/** Says when a run has awaited nothing but waits for long enough to be dropped. */
+/**
+ * Says when a run has awaited nothing but waits for long enough to be dropped. That is a guess, since work outside steps
+ * cannot be seen. So it also says when the dropped code has proved it wrong.
+ */
 export class Suspension {
   private timer: NodeJS.Timeout | undefined;
-  private stillMoments = 0;
-  private hasStirred = false;
-  private isInDoubt = false;
+  private stillSince = 0;
+  private hasEmitted = false;
+  private droppedAt: number | undefined;
 
+  /** @param graceMs What earlier runs of the turn have turned out to need. */
   constructor(
     private readonly scope: Pick<Scope, 'hasWaits' | 'standstill'>,
     private readonly clock: Clock,
+    private readonly graceMs: number,
     private readonly suspend: (sleep: Sleep) => void,
   ) {}
 
-  /** For a drain, which gives no moment. */
-  get sleepNow(): Sleep | undefined {
-    const { standstill } = this.scope;
-    return standstill?.isCertain ? sleepOf(standstill) : undefined;
-  }
-
   /** The scope has come to have only waits open. */
   begin(): void {
-    this.stillMoments = 0;
-    this.isInDoubt = false;
-    this.hasStirred = false;
+    [this.stillSince, this.hasEmitted] = [performance.now(), false];
     this.timer = this.timer?.refresh() ?? setTimeout(() => this.look(), MOMENT_MS);
   }
 
-  /** The agent's code has done something. */
-  stir(): void {
-    this.hasStirred = true;
+  /** Code that emits while a wait is open has work of its own, and may only be slow with the next emit. */
+  noteEmit(): void {
+    [this.stillSince, this.hasEmitted] = [performance.now(), true];
+  }
+
+  /** The code has gone on after its run was over. If that shows a drop to have been too soon, gives the next run's grace. */
+  noteLateCode(): number | undefined {
+    const { droppedAt, graceMs } = this;
+    if (droppedAt === undefined) return undefined;
+    this.droppedAt = undefined;
+    const now = performance.now();
+    if (now - droppedAt > MOMENT_MS / 10) return Math.ceil(Math.max(2 * (now - this.stillSince), DOUBT_MS));
+    if (graceMs >= MAX_ECHO_GRACE_MS) return undefined;
+    return graceMs < DOUBT_MS ? DOUBT_MS : MAX_ECHO_GRACE_MS;
   }
 
   stop(): void {
@@ -50,16 +60,15 @@ export class Suspension {
 
   private look(): void {
     if (!this.scope.hasWaits) return;
-    const standstill = this.hasStirred ? undefined : this.scope.standstill;
-    // Code that emits while a wait is open has work of its own, and may only be slow with the next emit.
-    if (this.hasStirred) this.isInDoubt = true;
-    this.hasStirred = false;
-    this.stillMoments = standstill ? this.stillMoments + 1 : 0;
+    const { standstill } = this.scope;
+    const now = performance.now();
+    if (!standstill) this.stillSince = now;
     const sleep = standstill && sleepOf(standstill);
-    const needed = standstill?.isCertain && !this.isInDoubt ? 1 : MOMENTS_IN_DOUBT;
-    if (sleep && this.stillMoments >= needed && (sleep.wakeAt ?? Infinity) > this.clock.after(MOMENT_MS))
+    const neededMs = Math.max(standstill?.isCertain && !this.hasEmitted ? 0 : DOUBT_MS, this.graceMs);
+    if (sleep && now - this.stillSince >= neededMs && (sleep.wakeAt ?? Infinity) > this.clock.after(MOMENT_MS)) {
+      this.droppedAt = now;
       this.suspend(sleep);
-    else this.timer?.refresh();
+    } else this.timer?.refresh();
   }
 }
 

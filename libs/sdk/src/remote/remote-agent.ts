@@ -4,8 +4,10 @@ import { Connection } from './connection.js';
 import { linkOf } from './link.js';
 import { PATIENCE, type Patience } from './patience.js';
 import { defaultCard, descriptionOf } from './remote-card.js';
+import { isFailure } from './remote-failure.js';
 import { cardOverrides, checkOptions, checkUrl, type RemoteAgentOptions } from './remote-options.js';
 import { RemoteTurn } from './remote-turn.js';
+import { asksTheSame } from './send.js';
 
 /** An agent that passes its tasks on to the A2A server at `url`. Making one does no I/O. */
 export function remoteAgent(url: string, options: RemoteAgentOptions = {}): RemoteAgent {
@@ -18,7 +20,7 @@ export function remoteAgentWith(patience: Patience, url: string, options: Remote
   const { headers } = options;
   const overrides = cardOverrides(options.card);
 
-  const connect = (turn?: CancelContext, trace?: TraceHeaders): Connection => {
+  const connect = (turn?: Pick<CancelContext, 'caller' | 'tenant'>, trace?: TraceHeaders): Connection => {
     const credentials =
       typeof headers === 'function'
         ? turn && (() => headers({ caller: turn.caller, tenant: turn.tenant }))
@@ -27,7 +29,18 @@ export function remoteAgentWith(patience: Patience, url: string, options: Remote
   };
 
   return {
-    remote: { url },
+    remote: {
+      url,
+      async stillAsks(task, turn) {
+        const link = linkOf(task);
+        if (!link || !('taskId' in link)) return true;
+        try {
+          return asksTheSame((await connect(turn).get(link.taskId)).status, task.status);
+        } catch (error) {
+          return !isFailure(error, 'lost');
+        }
+      },
+    },
     card: { ...defaultCard(), ...overrides },
     resumable: true,
 

@@ -18,6 +18,10 @@ export function statusKey({ state, message, timestamp }: TaskStatus): string {
   return JSON.stringify([state, message?.messageId, timestamp]);
 }
 
+export function asksTheSame({ state, message }: TaskStatus, asked: TaskStatus | undefined): boolean {
+  return state === asked?.state && (!message?.messageId || message.messageId === asked.message?.messageId);
+}
+
 /** Starts a remote task. */
 export async function sendFirst(
   connection: Connection,
@@ -44,9 +48,7 @@ export async function sendFollowUp(
 ): Promise<Delivery> {
   const { isCluster } = await connection.features(signal);
   const task = await connection.get(taskId, signal);
-  const { state, message: question } = task.status;
-  if (state !== asked?.state || (question?.messageId && question.messageId !== asked.message?.messageId))
-    return { task };
+  if (!asksTheSame(task.status, asked)) return { task };
   const answered = isCluster ? undefined : statusKey(task.status);
   // Other servers would take a repeated message for a second answer.
   if (task.history?.some((each) => each.messageId === messageId)) return { task, answered };
