@@ -1,20 +1,12 @@
-import { randomBytes } from 'node:crypto';
-import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-
-const nonce = () => randomBytes(3).toString('hex');
-
-/** What really ran, written past the database so that no rollback can hide it. */
-function witness(ctx, fields) {
-  appendFileSync(process.env.CHAOS_WITNESS, `${JSON.stringify({ task: ctx.task.id, ...fields })}\n`);
-}
+import { now, witness } from '../fixtures/witness.mjs';
+import { ask, call, callees, count, nap, nonce, retry } from './durable-work.mjs';
 
 const agent = {
   card: { name: 'Chaos', description: 'Streams a different text on every run', version: '1.0.0' },
   async execute(ctx) {
-    const { turn, isLast, steps, chunks, pauseMs } = JSON.parse(ctx.text);
-    // The monotonic clock is the same in every process of a machine.
-    const runBegan = Number(process.hrtime.bigint() / 1000n);
+    const { turn, isLast, steps, chunks, pauseMs, ...script } = JSON.parse(ctx.text);
+    const runBegan = now();
     witness(ctx, { turn, runBegan });
     await ctx.working(`Turn ${turn}`);
     const step = (name, work, fields) =>
@@ -36,8 +28,8 @@ const agent = {
       });
     /** Nobody awaits the loser. */
     const shop = async (name) => {
-      const ask = (side) => step(`${name} ${side}`, () => sleep(Math.random() * pauseMs)).then(() => side);
-      const side = await Promise.race([ask('east'), ask('west')]);
+      const quote = (side) => step(`${name} ${side}`, () => sleep(Math.random() * pauseMs)).then(() => side);
+      const side = await Promise.race([quote('east'), quote('west')]);
       await step(`${name} buy ${side}`, () => {}, { bought: side, on: turn });
       await ctx.artifact(`${side} `, { artifactId: 'bought', append: true });
       return side;
@@ -46,17 +38,32 @@ const agent = {
     const writeAll = async () => {
       for (let index = 0; index < steps; index++) results.push(await write(`${turn}.${index}`));
     };
-    const [side] = await Promise.all([shop(String(turn)), writeAll()]);
+    const converse = async () => {
+      if (script.call) await call(ctx, `${turn} call`, script.call);
+      if (script.question) await ask(ctx, script.question);
+    };
+    const [side, retried] = await Promise.all([
+      shop(String(turn)),
+      script.flaky && retry(ctx, turn, script.flaky),
+      converse(),
+      script.napMs && nap(ctx, turn, script.napMs),
+      script.counts && count(ctx, turn),
+      ...(script.crowd ?? []).map((contextId, index) =>
+        call(ctx, `${turn} crowd ${index}`, { route: ['limited'], contextId, pauseMs }),
+      ),
+      writeAll(),
+    ]);
+    if (script.hurried) await ask(ctx, script.hurried.question, script.hurried.timeout);
     const effect = await ctx.transaction('effect', async (manager) => {
       const mark = nonce();
       await manager.query('INSERT INTO effects VALUES ($1, $2, $3)', [ctx.task.id, turn, mark]);
       await sleep(pauseMs);
       return mark;
     });
-    await ctx.artifact(JSON.stringify({ results, side, effect }), { artifactId: `summary-${turn}` });
+    await ctx.artifact(JSON.stringify({ results, side, effect, retried }), { artifactId: `summary-${turn}` });
     if (!isLast) await ctx.requireInput('More?');
   },
   onCancel: (ctx) => witness(ctx, { cleanedUp: true }),
 };
 
-export default { tenants: { resumable: { ...agent, resumable: true }, plain: agent } };
+export default { tenants: { resumable: { ...agent, resumable: true, agents: callees }, plain: agent } };

@@ -1,12 +1,10 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { freePort, LocalKafka, LocalPostgres, spawnServe, whenListening } from '@a2a/local';
 import { query } from '../support/query.mjs';
 import { KEYS } from '../support/keys.js';
 import { proxyDatabase, startProxy } from '../support/tcp-proxy.js';
+import { createWitness } from '../support/witness.js';
 
 const AGENT = fileURLToPath(new URL('chaos-agent.mjs', import.meta.url));
 const MAX_STARTS = 30;
@@ -15,10 +13,7 @@ export const TENANT_KEYS = { resumable: KEYS.alice, plain: KEYS.bob };
 
 /** Three node processes with a PostgreSQL and a broker of their own. Every connection passes a loopback proxy. */
 export async function startChaosCluster(scope, { cli, leaseMs }) {
-  const folder = mkdtempSync(join(tmpdir(), 'a2a-chaos-'));
-  scope.defer(() => rmSync(folder, { recursive: true }));
-  const witness = join(folder, 'witness.jsonl');
-  writeFileSync(witness, '');
+  const witness = createWitness(scope);
 
   const brokerPort = await freePort();
   const brokerProxy = await startProxy(scope, brokerPort);
@@ -37,7 +32,7 @@ export async function startChaosCluster(scope, { cli, leaseMs }) {
     A2A_MAX_ATTEMPTS: '1000',
     // Low enough that turns queue while a node is away.
     A2A_MAX_TURNS: '12',
-    CHAOS_WITNESS: witness,
+    ...witness.settings,
   };
   const problems = [];
   const nodes = await Promise.all(

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { assemble, outline, stateOf, textOf } from '../support/client.js';
 import { query } from '../support/query.mjs';
 import { isTerminal, numberOf } from './conversation.js';
+import { CLUSTER_RULES, CONTEXT_RULES, DURABLE_RULES, durableFigures } from './durable-rules.js';
 
 /** Each rule is given what one task's client saw and what the database and the agent's witness file hold. */
 const RULES = {
@@ -49,7 +49,7 @@ const RULES = {
   },
   'two runs acted on different winners of a race'({ witnessed, finishedTurns, turns }) {
     const sidesOf = (number) => [
-      ...witnessed.flatMap(({ on, bought }) => (on === number ? bought : [])),
+      ...witnessed.flatMap(({ on, bought }) => (bought && on === number ? bought : [])),
       ...finishedTurns.flatMap(({ turn, side }) => (turn === number ? side : [])),
     ];
     return turns.some(({ turn }) => new Set(sidesOf(turn)).size > 1);
@@ -60,7 +60,7 @@ const RULES = {
     return finishedTurns.length === turns.length ? bought !== expected : !bought.startsWith(expected);
   },
   'a task completed before a step that it began'({ log, stored }) {
-    const steps = log.flatMap(({ step }) => step ?? []);
+    const steps = log.flatMap(({ step }) => (step && !step.kind ? step : []));
     const isUnfinished = ({ name }) => steps.findLast((step) => step.name === name).phase === 'started';
     return stateOf(stored) === 'COMPLETED' && steps.some(isUnfinished);
   },
@@ -79,8 +79,8 @@ const RULES = {
   },
   'a step ran without a fenced start'({ witnessed, log }) {
     return (
-      witnessed.filter(({ step }) => step).length >
-      log.filter(({ step }) => step?.phase === 'started' && step.name !== 'effect').length
+      witnessed.filter(({ step, tried }) => step ?? tried).length >
+      log.filter(({ step }) => step?.phase === 'started' && !step.kind && step.name !== 'effect').length
     );
   },
   'work that is not resumable was repeated'({ tenant, witnessed }) {
@@ -95,6 +95,7 @@ const RULES = {
     stateOf(stored) === 'COMPLETED' && finishedTurns.length < turns.length,
   'a canceled task was not cleaned up': ({ stored, witnessed }) =>
     stateOf(stored) === 'CANCELED' && !witnessed.some(({ cleanedUp }) => cleanedUp),
+  ...DURABLE_RULES,
 };
 
 function groupBy(rows, key) {
@@ -103,46 +104,87 @@ function groupBy(rows, key) {
   return (value) => groups.get(value) ?? [];
 }
 
-export async function check(cluster, conversations) {
+/** What the database and the witness file hold of each task, callees included. */
+async function readTasks(cluster) {
   const url = cluster.postgres.url();
-  const headsOf = groupBy(await query(url, 'SELECT context_id, duty FROM a2a.tasks'), 'context_id');
+  const heads = await query(url, 'SELECT id, tenant, context_id, state, duty, parent_id, is_streamed FROM a2a.tasks');
   const rowsOf = groupBy(
     await query(url, 'SELECT task_id, first, lines, notes FROM a2a.task_events ORDER BY task_id, last'),
     'task_id',
   );
-  const effectsOf = groupBy(await query(url, 'SELECT * FROM effects'), 'task');
-  const witnessedOf = groupBy(
-    readFileSync(cluster.witness, 'utf8')
-      .split('\n')
-      .filter(Boolean)
-      .map((line) => JSON.parse(line)),
-    'task',
-  );
+  const witnessedOf = groupBy(cluster.witness.read(), 'task');
+  const tasks = heads.map((head) => {
+    const log = rowsOf(head.id).flatMap(({ first, lines }) =>
+      lines.split('\n').map((line, index) => ({ ...JSON.parse(line), number: first + index })),
+    );
+    const allOutcomes = rowsOf(head.id).flatMap(({ notes }) =>
+      Object.values(JSON.parse(notes) ?? {}).flatMap(({ outcome }) => outcome ?? []),
+    );
+    return {
+      id: head.id,
+      parentId: head.parent_id,
+      memory: `${head.tenant} ${head.context_id}`,
+      head,
+      log,
+      allOutcomes,
+      artifacts: assemble(log),
+      witnessed: witnessedOf(head.id),
+    };
+  });
+  const calleesOf = groupBy(tasks, 'parentId');
+  for (const task of tasks) task.callees = calleesOf(task.id);
+  return tasks;
+}
 
-  const violations = [...cluster.problems];
+async function checkAcrossTasks(cluster, tasks) {
+  const countersOf = groupBy(
+    await query(
+      cluster.postgres.url(),
+      "SELECT agent_key || ' ' || context_id AS memory, value FROM a2a.memory_values",
+    ),
+    'memory',
+  );
+  const sharing = groupBy(tasks, 'memory');
+  const inContexts = [...new Set(tasks.map(({ memory }) => memory))].flatMap((memory) => {
+    const evidence = { tasks: sharing(memory), counter: Number(countersOf(memory)[0]?.value ?? 0) };
+    return brokenOf(CONTEXT_RULES, evidence).map((name) => `${name} (${memory})`);
+  });
+  return [...inContexts, ...brokenOf(CLUSTER_RULES, tasks)];
+}
+
+const brokenOf = (rules, evidence) => Object.keys(rules).filter((name) => rules[name](evidence));
+
+/** While the cluster is still at work, only the rules about one conversation are checked. */
+export async function check(cluster, conversations, { isAtRest = true } = {}) {
+  const tasks = await readTasks(cluster);
+  const taskOf = groupBy(tasks, 'id');
+  const headsOf = groupBy(
+    tasks.flatMap(({ head }) => (head.parent_id ? [] : head)),
+    'context_id',
+  );
+  const effectsOf = groupBy(await query(cluster.postgres.url(), 'SELECT * FROM effects'), 'task');
+
+  const violations = [...cluster.problems, ...(isAtRest ? await checkAcrossTasks(cluster, tasks) : [])];
   const figures = { tasks: conversations.length, streams: 0, streamEvents: 0, lostRuns: 0, handovers: 0 };
   for (const conversation of conversations) {
     const { id, contextId, stored, turns, streams } = conversation;
     violations.push(...conversation.problems.map((problem) => `${problem} (${id})`));
     if (!stored) continue;
-    const log = rowsOf(id).flatMap(({ first, lines }) =>
-      lines.split('\n').map((line, index) => ({ ...JSON.parse(line), number: first + index })),
-    );
+    const [task] = taskOf(id);
+    const { log } = task;
     const artifacts = assemble([{ task: stored }]);
     const evidence = {
       ...conversation,
-      log,
+      ...task,
+      artifacts,
       heads: headsOf(contextId),
       effects: effectsOf(id),
-      witnessed: witnessedOf(id),
-      outcomes: rowsOf(id).flatMap(({ notes }) =>
-        Object.values(JSON.parse(notes) ?? {}).flatMap(({ outcome }) => outcome?.value ?? []),
-      ),
+      outcomes: task.allOutcomes.flatMap(({ value }) => value ?? []),
       finishedTurns: turns
         .filter(({ turn }) => artifacts[`summary-${turn}`])
         .map((turn) => ({ ...turn, ...JSON.parse(artifacts[`summary-${turn.turn}`]) })),
     };
-    for (const [name, isBroken] of Object.entries(RULES)) if (isBroken(evidence)) violations.push(`${name} (${id})`);
+    violations.push(...brokenOf(RULES, evidence).map((name) => `${name} (${id})`));
 
     figures[stateOf(stored)] = (figures[stateOf(stored)] ?? 0) + 1;
     figures.streams += streams.filter(({ events }) => events.length > 0).length;
@@ -150,5 +192,5 @@ export async function check(cluster, conversations) {
     figures.lostRuns += log.filter(({ release }) => release?.reason === 'lost').length;
     figures.handovers += log.filter(({ release }) => release?.reason === 'handover').length;
   }
-  return { violations, figures };
+  return { violations, figures: { ...figures, ...durableFigures(tasks) } };
 }

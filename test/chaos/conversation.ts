@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RESUMABLE_STREAMS } from '@a2a/protocol';
 import { client, message, stateOf, TRANSPORTS } from '../support/client.js';
 import { TENANT_KEYS } from './chaos-cluster.js';
+import { answerTo, drawTurns, questionsOf } from './script.js';
 
 /** How long a task may go without ending before it counts as stranded. */
 const PATIENCE_MS = 120_000;
@@ -14,6 +15,8 @@ const NUMBERED = { 'a2a-extensions': RESUMABLE_STREAMS };
 /** One client's dealings with one task, and a record of all that it was told. It retries as a real client would. */
 export class Conversation {
   acknowledged = [];
+  /** The questions whose answers were accepted. */
+  answered = [];
   streams = [];
   statesTold = [];
   problems = [];
@@ -22,13 +25,9 @@ export class Conversation {
   constructor(nodes, random, contextId, cancels) {
     Object.assign(this, { nodes, random, contextId });
     this.tenant = random.chance(0.7) ? 'resumable' : 'plain';
-    this.turns = Array.from({ length: 1 + random.below(2) }, (_, turn) => ({
-      turn,
-      steps: 1 + random.below(3),
-      chunks: 2 + random.below(5),
-      pauseMs: 5 + random.below(30),
-    }));
-    this.cancelAfterMs = cancels && random.chance(0.12) ? random.below(400) : undefined;
+    this.turns = drawTurns(random, this.tenant === 'resumable');
+    const lastsMs = this.turns.some(({ call }) => call) ? 1200 : 400;
+    this.cancelAfterMs = cancels && random.chance(0.12) ? random.below(lastsMs) : undefined;
   }
 
   async run() {
@@ -47,7 +46,7 @@ export class Conversation {
           for (let count = this.random.below(3); count > 0; count--) beside.push(guard(this.subscribe()));
           if (this.cancelAfterMs !== undefined) beside.push(guard(this.cancel()));
         };
-        if ((await this.takeTurn({ ...turn, isLast: turn === this.turns.at(-1) }, onTask)) !== 'INPUT_REQUIRED') return;
+        if ((await this.takeTurn(turn, onTask)) !== 'INPUT_REQUIRED') return;
       }
     };
     await guard(converse());
@@ -77,7 +76,24 @@ export class Conversation {
 
   /** Gives the state in which the turn ended. */
   async takeTurn(script, onTask) {
-    const sent = message(JSON.stringify(script), { taskId: this.id, contextId: this.contextId });
+    const compose = (text) => message(text, { taskId: this.id, contextId: this.contextId });
+    let last = compose(JSON.stringify(script));
+    let state = await this.deliver(last, onTask);
+    for (const { question, timeout, answerAfterMs = 0 } of questionsOf(script)) {
+      if (state !== 'INPUT_REQUIRED') break;
+      await sleep(answerAfterMs);
+      const answer = compose(answerTo(question));
+      state = await this.deliver(answer, onTask, timeout !== undefined);
+      if (this.acknowledged.includes(answer.messageId)) this.answered.push(question);
+      // The question has timed out. Sending the last message again waits for the task's end.
+      if (state === 'REFUSED') state = await this.deliver(last, onTask);
+      else last = answer;
+    }
+    return state;
+  }
+
+  /** Gives the state in which the task next stops. */
+  async deliver(sent, onTask, mayBeLate = false) {
     const told = (task) => {
       if (this.id && task.id !== this.id) this.problems.push('a retried message made a second task');
       if (!this.acknowledged.includes(sent.messageId)) this.acknowledged.push(sent.messageId);
@@ -97,6 +113,7 @@ export class Conversation {
     try {
       return await this.random.pick(Object.values(ways))();
     } catch (error) {
+      if (error.reason === 'UNSUPPORTED_OPERATION' && mayBeLate) return 'REFUSED';
       if (error.reason === 'UNSUPPORTED_OPERATION' && this.cancelAfterMs !== undefined) return 'CANCELED';
       throw error;
     }

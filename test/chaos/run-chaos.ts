@@ -42,7 +42,7 @@ export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = 
     };
     const startedAt = Date.now();
     const clients = Promise.all(Array.from({ length: CLIENTS }, keepBusy));
-    const violationsSoFar = async () => (await check(cluster, [...conversations])).violations;
+    const violationsSoFar = async () => (await check(cluster, [...conversations], { isAtRest: false })).violations;
     const abandon = () => {
       [isDisturbing, isAbandoned] = [false, true];
       for (const stop of open) stop.abort();
@@ -53,7 +53,7 @@ export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = 
     await clients;
     const owed = () => query(cluster.postgres.url(), 'SELECT id FROM a2a.tasks WHERE duty IS NOT NULL');
     for (let polls = 0; !isAbandoned && polls < CLEANUP_POLLS && (await owed()).length > 0; polls++) await sleep(100);
-    const { violations, figures } = await check(cluster, conversations);
+    const { violations, figures } = await check(cluster, conversations, { isAtRest: !isAbandoned });
     return { violations, figures: { ...figures, seconds: Math.round((Date.now() - startedAt) / 1000) } };
   } finally {
     await scope.close();

@@ -57,7 +57,7 @@ describeWithKafka('the checker fails', () => {
   test('when fencing is broken', async () => {
     const edits = [
       ['postgres/src/sql/commit-writes.sql', /ELSE NOT t\.finished[^]*?= t\.lease\)/, 'ELSE true'],
-      ['runtime/src/turns/turn-writer.js', 'version > this.version', 'false'],
+      ['runtime/src/turns/turn-writer.js', 'version <= this.version', 'true'],
     ];
     await expectViolation('a transaction took effect other than once', edits, { freeze: NODE_FAULTS.freeze }, 12);
   }, 300_000);
