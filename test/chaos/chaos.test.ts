@@ -35,7 +35,8 @@ describeWithKafka('chaos', () => {
         `${JSON.stringify({ seed, ...figures, faults: total(), ...counts, violations: violations.length })}\n`,
       );
       expect(violations.slice(0, 20)).toEqual([]);
-      expect(figures.lostRuns).toBeGreaterThan(0);
+      for (const name of ['lostRuns', 'retries', 'droppedRuns', 'nestedCallees', 'memoryUpdates', 'limitedTurns'])
+        expect(figures[name], name).toBeGreaterThan(0);
     },
     TIME_LIMIT_MS,
   );

@@ -4,6 +4,8 @@ import { query } from '../support/query.mjs';
 import { isTerminal, numberOf } from './conversation.js';
 import { CLUSTER_RULES, CONTEXT_RULES, DURABLE_RULES, durableFigures } from './durable-rules.js';
 
+const ONCE = 'a transaction took effect other than once';
+
 /** Each rule is given what one task's client saw and what the database and the agent's witness file hold. */
 const RULES = {
   'a task is stranded'({ stored, heads }) {
@@ -64,7 +66,7 @@ const RULES = {
     const isUnfinished = ({ name }) => steps.findLast((step) => step.name === name).phase === 'started';
     return stateOf(stored) === 'COMPLETED' && steps.some(isUnfinished);
   },
-  'a transaction took effect other than once'({ effects, finishedTurns, turns }) {
+  [ONCE]({ effects, finishedTurns, turns }) {
     const marksOf = (number) => effects.filter(({ turn }) => turn === number).map(({ mark }) => mark);
     return (
       turns.some(({ turn }) => marksOf(turn).length > 1) ||
@@ -169,7 +171,11 @@ export async function check(cluster, conversations, { isAtRest = true } = {}) {
   for (const conversation of conversations) {
     const { id, contextId, stored, turns, streams } = conversation;
     violations.push(...conversation.problems.map((problem) => `${problem} (${id})`));
-    if (!stored) continue;
+    if (!stored) {
+      // A task that its client gave up on is held to the one rule that needs no result.
+      if (RULES[ONCE]({ effects: effectsOf(id), finishedTurns: [], turns })) violations.push(`${ONCE} (${id})`);
+      continue;
+    }
     const [task] = taskOf(id);
     const { log } = task;
     const artifacts = assemble([{ task: stored }]);

@@ -20,10 +20,10 @@ export class Conversation {
   streams = [];
   statesTold = [];
   problems = [];
-  signal = AbortSignal.timeout(PATIENCE_MS);
 
-  constructor(nodes, random, contextId, cancels) {
+  constructor(nodes, random, contextId, { cancels, patienceMs = PATIENCE_MS }) {
     Object.assign(this, { nodes, random, contextId });
+    this.signal = AbortSignal.timeout(patienceMs);
     this.tenant = random.chance(0.7) ? 'resumable' : 'plain';
     this.turns = drawTurns(random, this.tenant === 'resumable');
     const lastsMs = this.turns.some(({ call }) => call) ? 1200 : 400;

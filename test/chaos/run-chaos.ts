@@ -16,7 +16,7 @@ const CLEANUP_POLLS = 150;
  * `disturb` may have the finished tasks checked meanwhile, and abandon the others, which then count as stranded.
  * The seed fixes what is asked for and which faults come; how they interleave is up to the machine.
  */
-export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = true }, disturb) {
+export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = true, patienceMs }, disturb) {
   const scope = new Scope();
   try {
     const cluster = await startChaosCluster(scope, { cli, leaseMs });
@@ -26,12 +26,10 @@ export async function runUnderLoad({ seed, cli = CLI, leaseMs = 2000, cancels = 
     const keepBusy = async () => {
       while (isDisturbing && begun < MAX_TASKS) {
         const index = begun++;
-        const conversation = new Conversation(
-          cluster.nodes,
-          seeded(seed * MAX_TASKS + index),
-          `context-${index}`,
+        const conversation = new Conversation(cluster.nodes, seeded(seed * MAX_TASKS + index), `context-${index}`, {
           cancels,
-        );
+          patienceMs,
+        });
         const stop = new AbortController();
         conversation.signal.addEventListener('abort', () => stop.abort());
         conversation.signal = stop.signal;

@@ -26,11 +26,13 @@ function sabotage(edits) {
 
 const kindsOf = (violations) => [...new Set(violations.map((violation) => violation.replace(/ \(.*|: [^]*/, '')))];
 
-/** Stops as soon as the checker has seen the violation: a broken build strands tasks, whose clients wait for minutes. */
+/** Stops as soon as the checker has seen the violation, and abandons the tasks that a broken build has stranded. */
 async function expectViolation(kind, edits, faults, maxFaults) {
   const counts = {};
   const total = () => Object.values(counts).reduce((sum, each) => sum + each, 0);
-  const { violations, figures } = await runUnderLoad({ seed: 3, cli: sabotage(edits) }, (cluster, _done, run) => {
+  // Clients give up early, or stranded tasks would soon hold them all, and later faults would meet no work.
+  const terms = { seed: 3, cli: sabotage(edits), patienceMs: 15_000 };
+  const { violations, figures } = await runUnderLoad(terms, (cluster, _done, run) => {
     const isEnough = async () => {
       const isFound = kindsOf(await run.violationsSoFar()).includes(kind);
       if (isFound) run.abandon();
