@@ -62,6 +62,8 @@ export class Conversation {
 
   async retrying(request) {
     for (;;) {
+      // The gRPC client heeds only an abort that is still to come, and would wait for a stranded task for ever.
+      this.signal.throwIfAborted();
       try {
         return await request(
           client(this.random.pick(this.nodes), this.random.pick(TRANSPORTS), TENANT_KEYS[this.tenant]),
