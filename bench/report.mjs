@@ -119,7 +119,12 @@ const ROWS = {
   waiting: ({ fresh, before, after, newcomer }) => [
     [
       under('Heap that 100,000 waiting turns add to a node', after.heapMb - before.heapMb, 20, ' MB'),
-      under('Resident memory that they add', after.residentMb - before.residentMb, 20, ' MB'),
+      under(
+        'Resident memory that they add to a node that starts beside them',
+        newcomer.residentMb - fresh.residentMb,
+        20,
+        ' MB',
+      ),
       // The target is none, but a ten-second window can hold one more beat of a timer than another.
       under('Queries a second that they add', after.queriesPerSecond - before.queriesPerSecond, 1, ''),
     ],

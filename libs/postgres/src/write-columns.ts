@@ -5,6 +5,8 @@ const FIRST_JOURNAL_FORMAT = 1;
 /** Sent as one text with a separator that JSON cannot hold, because an array would need every quote escaped. */
 export const JSON_TEXT = 'json text';
 const SEPARATOR = '\x1e';
+/** No value of these needs escaping, which is most of what the driver spends on an array. */
+const UNQUOTED = ['uuid', 'int', 'bool', 'timestamptz'];
 
 type Column = readonly [type: string, valueOf: (write: TaskWrite) => unknown];
 
@@ -59,10 +61,11 @@ export interface WriteRow {
 
 export function toParameters(writes: readonly TaskWrite[], nodeId: string): unknown[] {
   const columns = Object.values(COLUMNS).map(([type, valueOf]) => {
-    const values = writes.map(valueOf);
+    const values = writes.map(valueOf) as (string | undefined)[];
     if (type === JSON_TEXT) return values.join(SEPARATOR);
     // unnest pads a short array with nulls, and most columns are empty in most batches.
-    return values.some((value) => value !== undefined) ? values : '{}';
+    if (values.every((value) => value === undefined)) return '{}';
+    return UNQUOTED.includes(type) ? `{${values.map((value) => value ?? 'NULL').join()}}` : values;
   });
   return [nodeId, ...columns];
 }

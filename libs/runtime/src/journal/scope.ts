@@ -56,7 +56,7 @@ export class Scope {
   private readonly asked = new Map<number, Asked>();
   /** Those of `asked` that are waits, and those that have been awaited since the last delivery. */
   private readonly idle = new Map<number, Wait>();
-  private readonly justAwaited = new Set<PendingOutcome>();
+  private justAwaited: Set<PendingOutcome> | undefined;
   private retries = 0;
   private queued: { readonly operation: Operation; readonly admit: () => void }[] = [];
   private failures: { readonly pending: PendingOutcome; readonly error: unknown }[] = [];
@@ -103,7 +103,9 @@ export class Scope {
     // Code that has returned awaits nothing, but its turn waits for a step's next attempt.
     if (this.onRest) return { waits, isCertain: true };
     const awaited = [...asked.values()].filter(({ held }) => held.promise.isObserved);
-    const isCertain = awaited.some(({ pending, held }) => this.justAwaited.has(pending) || this.justAwaited.has(held));
+    const isCertain = awaited.some(
+      ({ pending, held }) => this.justAwaited?.has(pending) === true || this.justAwaited?.has(held),
+    );
     return awaited.length > 0 ? { waits, isCertain } : undefined;
   }
 
@@ -115,7 +117,7 @@ export class Scope {
   /** A promise for the agent to hold. */
   promise(): PendingOutcome {
     const pending = new PendingOutcome();
-    pending.promise.onObserved = (): unknown => this.justAwaited.add(pending);
+    pending.promise.onObserved = (): unknown => (this.justAwaited ??= new Set()).add(pending);
     return pending;
   }
 
@@ -268,7 +270,7 @@ export class Scope {
     this.asked.delete(operation.number);
     this.madeProgress();
     this.schedule();
-    if (this.justAwaited.size > 0) this.justAwaited.clear();
+    this.justAwaited = undefined;
     const error = failure && revivedError(failure);
     this.events.delivering(operation, error);
     if (error) this.fail(pending, error);
