@@ -106,16 +106,16 @@ test('an answer on another node neither waits for a step that streams beside the
   const answered = deferred();
   const { id } = await desk.alice.send(
     desk.script(async (ctx) => {
-      let answer;
+      let isAnswered = false;
       const streaming = ctx.step('stream', async () => {
         runs++;
         await ctx.working('Busy');
         answered.resolve();
-        while (!answer) await ctx.artifact('x', { name: 'x', append: true }).then(() => (chunks++, pause(0)));
+        while (!isAnswered) await ctx.artifact('x', { name: 'x', append: true }).then(() => (chunks++, pause(0)));
         await ctx.transaction('last', () => undefined);
       });
-      const asking = ctx.ask('q', 'Stop?');
-      answer = await asking;
+      const answer = await ctx.ask('q', 'Stop?');
+      isAnswered = true;
       await streaming;
       await ctx.complete(answer.text);
     }),

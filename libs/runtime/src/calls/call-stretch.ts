@@ -1,13 +1,4 @@
-import { hash } from 'node:crypto';
-import {
-  A2aError,
-  type ArtifactUpdate,
-  type LogEvent,
-  MAX_ID_LENGTH,
-  type TaskStatus,
-  textOf,
-  unavailable,
-} from '@a2a/protocol';
+import { A2aError, type TaskStatus, textOf, unavailable } from '@a2a/protocol';
 import type { Operation } from '../journal/journal.js';
 import type { FoldedTask } from '../log/folded-task.js';
 import type { Outcome } from '../log/note.js';
@@ -18,6 +9,7 @@ import type { Place } from '../turns/place.js';
 import type { RunControl } from '../turns/run-control.js';
 import type { TurnWriter } from '../turns/turn-writer.js';
 import type { WaitParts } from '../waits/wait-parts.js';
+import { CalleeMirror } from './callee-mirror.js';
 import { type CalleeNews, failedCall, hasNews, newsOutcome, questionOf, resultOf, taskOf } from './callee-news.js';
 import type { CalleeRef, Callees, CallingTurn, CallOrder, Followed, Lend } from './callees.js';
 import { watchRemoteQuestion } from './remote-question.js';
@@ -94,7 +86,7 @@ export class CallStretch {
   }
 
   private async reachNews(operation: Operation): Promise<Outcome> {
-    const { timers, operations } = this.parts;
+    const { timers, operations, output } = this.parts;
     const { wait, formerCallee } = operation.recorded ?? {};
     this.formerCallee = formerCallee;
     const known = wait ?? (formerCallee ? undefined : this.last);
@@ -113,8 +105,9 @@ export class CallStretch {
       stopLooking = this.watchRemoteQuestion(operation, followed);
       if (this.givenUp) this.giveUp(this.givenUp);
       stopTimer = timers.at(this.until, () => this.giveUp('timed out'));
-      if (this.terms.stream && task.version !== shown) this.mirrorWhole(operation, followed);
-      await this.followUntilNews(operation, followed);
+      const mirror = this.terms.stream ? new CalleeMirror(output, operation.number, followed) : undefined;
+      if (task.version !== shown) mirror?.showWhole();
+      await this.followUntilNews(followed, mirror);
     } finally {
       stopTimer?.();
       stopLooking?.();
@@ -123,10 +116,11 @@ export class CallStretch {
     return this.outcomeOf(callee, task);
   }
 
-  private awaitCallee(operation: Operation, { task }: Followed, lookAt: number | undefined): void {
-    // A stream is live only while this run is.
-    const needsRun = (): boolean =>
-      this.givenUp !== undefined || (this.terms.stream && task.isRunning) || this.isConsulting?.() === true;
+  private awaitCallee(operation: Operation, { task, subscription }: Followed, lookAt: number | undefined): void {
+    // What the callee wrote before this run began will not wake the turn again. A stream is live only while the run is.
+    const isFollowing = (): boolean =>
+      subscription.isBehind || hasNews(task, this.last) || (this.terms.stream && task.isRunning);
+    const needsRun = (): boolean => isFollowing() || this.givenUp !== undefined || this.isConsulting?.() === true;
     const until = lookAt === undefined ? this.until : Math.min(lookAt, this.until ?? Infinity);
     this.place.scope.wait(operation, { kind: 'call', until, needsRun });
   }
@@ -186,41 +180,17 @@ export class CallStretch {
     return followed;
   }
 
-  private async followUntilNews(operation: Operation, followed: Followed): Promise<void> {
-    const { task, subscription } = followed;
+  private async followUntilNews({ task, subscription }: Followed, mirror: CalleeMirror | undefined): Promise<void> {
     // A question that was open at an earlier version may have been answered or withdrawn since.
     while (!hasNews(task, this.last) || (!task.isTerminal && subscription.isBehind)) {
       const events = await subscription.next();
       this.parts.operations.throwIfOver();
       for (const event of events) {
         task.apply(event);
-        if (this.terms.stream) this.mirror(operation, followed, event);
+        mirror?.show(event);
       }
-      if (this.terms.stream) await this.parts.writer.backpressure;
+      if (mirror) await this.parts.writer.backpressure;
     }
-  }
-
-  private mirror(operation: Operation, followed: Followed, { kind, number, value }: LogEvent): void {
-    if (value.artifactUpdate) this.show(operation, followed.callee, value.artifactUpdate, number);
-    else if (kind === 'task') this.mirrorWhole(operation, followed);
-  }
-
-  private mirrorWhole(operation: Operation, { callee, task }: Followed): void {
-    const { artifacts = [] } = task.view({ historyLength: 0 });
-    // Only the last says how far this task has come, since they may not all share a commit.
-    for (const artifact of artifacts)
-      this.show(operation, callee, { artifact }, artifact === artifacts.at(-1) ? task.version : undefined);
-  }
-
-  private show(
-    { number: op }: Operation,
-    { taskId }: CalleeRef,
-    { artifact, append, lastChunk }: Pick<ArtifactUpdate, 'artifact' | 'append' | 'lastChunk'>,
-    mirrors: number | undefined,
-  ): void {
-    const id = `${taskId}-${artifact.artifactId}`;
-    const artifactId = id.length > MAX_ID_LENGTH ? hash('sha256', id) : id;
-    this.parts.output.write({ ...artifact, artifactId }, { append, lastChunk }, { op, mirrors });
   }
 
   private outcomeOf(callee: CalleeRef, folded: FoldedTask): Outcome {

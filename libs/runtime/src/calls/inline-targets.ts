@@ -5,7 +5,8 @@ import type { TaskStore } from '../ports/task-store.js';
 import { atMost } from '../timing/deadline.js';
 import { untilStoreAnswers } from '../timing/retry.js';
 import { uncontained } from '../turns/containment.js';
-import { Run, type RunServices } from '../turns/run.js';
+import type { RunServices } from '../turns/run-parts.js';
+import { Run } from '../turns/run.js';
 
 const SUFFIX = '~remote';
 const REHEARSAL_MS = 45_000;

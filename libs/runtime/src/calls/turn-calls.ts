@@ -184,7 +184,7 @@ export class TurnCalls {
   private async consult(
     place: Place,
     relay: Relay,
-    onQuestion: () => Awaitable<Content | Answer | undefined>,
+    onQuestion: () => Awaitable<Content | Answer | null | undefined>,
   ): Promise<Content | Answer | undefined> {
     const isWaiting = place.scope.watchForWaits();
     relay.stretch.isConsulting = (): boolean => !isWaiting();

@@ -6,7 +6,7 @@ import type { Logger } from '../ports/logger.js';
 import { withDeadline } from '../timing/deadline.js';
 import { untilStoreAnswers } from '../timing/retry.js';
 import { contained, readable } from './containment.js';
-import { turnFacts, turnLogger } from './turn-context.js';
+import { turnFacts, turnLogger } from './turn-facts.js';
 
 const CLEANUP_TIMEOUT_MS = 60_000;
 

@@ -7,7 +7,7 @@ import type { Memories } from '../memory/memories.js';
 import { TurnMemory } from '../memory/turn-memory.js';
 import { type Sleep, Suspension } from '../waits/suspension.js';
 import { TurnQuestions } from '../waits/turn-questions.js';
-import type { TurnFacts } from './turn-context.js';
+import type { TurnFacts } from './turn-facts.js';
 
 export interface DurableStart extends Omit<CallParts, 'from'> {
   readonly agent: HostedAgent;

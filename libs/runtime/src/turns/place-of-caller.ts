@@ -1,14 +1,10 @@
 import { AgentMisuse } from '../agent/content.js';
 import { currentOrigin } from './containment.js';
 import { Place } from './place.js';
+import type { RunPlaces } from './run-places.js';
 
 /** A status update is harmless in the wrong place. An artifact or a step is lost or repeated by a re-run. */
 export type Action = 'reported progress' | 'emitted' | 'began a step' | 'ended the turn';
-
-export interface RunPlaces {
-  readonly outside: Place;
-  readonly open: Iterable<Place>;
-}
 
 const KEEP_CONTEXT =
   'If a queue or limiter runs this code, call ctx.step inside its job, or wrap the job in AsyncResource.bind from node:async_hooks';

@@ -2,62 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { type Divergence, type LogEvent, PARENT_LINK, type Task } from '@a2a/protocol';
 import { type AbortCause, TurnAborted } from '../agent/agent.js';
 import { AgentMisuse, TaskTooLarge } from '../agent/content.js';
-import type { HostedAgent } from '../agent/hosted-agent.js';
-import type { Callees, Lend } from '../calls/callees.js';
 import type { Operation } from '../journal/journal.js';
 import type { Rest } from '../journal/scope.js';
-import type { Replicator } from '../live/replicator.js';
 import type { FoldedTask } from '../log/folded-task.js';
-import type { GroupCommit } from '../log/group-commit.js';
 import { entry, failureEntry, type LogEntry, releaseEntry, statusEntry, waitingEntry } from '../log/log-entry.js';
-import type { TaskLoader } from '../log/task-loader.js';
-import type { Memories } from '../memory/memories.js';
-import type { Logger } from '../ports/logger.js';
-import { StoreUnavailable, type TaskStore } from '../ports/task-store.js';
-import type { Transactions } from '../ports/transactions.js';
-import type { RuntimeSettings } from '../settings.js';
-import { type Clock, Timers } from '../timing/clock.js';
+import { StoreUnavailable } from '../ports/task-store.js';
 import { untilStoreAnswers } from '../timing/retry.js';
-import { TraceSpan } from '../tracing.js';
 import type { Sleep } from '../waits/suspension.js';
 import { contained, readable, uncontained } from './containment.js';
-import { DurableParts } from './durable-parts.js';
 import { parkingOrFailure } from './parking.js';
 import type { Place } from './place.js';
 import type { Ending, RunControl } from './run-control.js';
-import { TurnChanges } from './turn-changes.js';
-import { type ContextParts, turnContext, turnFacts, turnLogger } from './turn-context.js';
-import { TurnLog } from './turn-log.js';
-import { TurnOperations } from './turn-operations.js';
-import { TurnOutput } from './turn-output.js';
-import { TurnSteps } from './turn-steps.js';
-import { TurnWriter } from './turn-writer.js';
-
-export interface RunServices {
-  readonly settings: Pick<RuntimeSettings, 'nodeId' | 'leaseMs' | 'turnTimeoutMs' | 'maxTaskBytes' | 'parkedMs'>;
-  readonly store: Pick<TaskStore, 'findHeads'>;
-  readonly loader: TaskLoader;
-  readonly commits: Pick<GroupCommit, 'appendPatiently' | 'appendWith'>;
-  readonly replicator: Replicator;
-  readonly transactions: Transactions;
-  readonly clock: Clock;
-  readonly callees: () => Callees;
-  readonly lend: Lend;
-  /** A run that is over has made its turn due. */
-  readonly onWoken: () => void;
-  readonly memories: Memories;
-  readonly log: Logger;
-}
-
-export interface RunStart {
-  readonly agent: HostedAgent;
-  /** The task may stay hidden until the agent emits. */
-  readonly hidden: boolean;
-  /** How long ago the turn was first parked, if it has done nothing new since. */
-  readonly parkedForMs?: number | undefined;
-  /** Called when an operation's outcome has been committed. */
-  readonly onAdvance?: (() => void) | undefined;
-}
+import { assembleRun, type RunParts, type RunServices, type RunStart } from './run-parts.js';
+import { turnContext } from './turn-context.js';
 
 /** What a run leaves for the scheduler to look into. */
 export interface RunEnd {
@@ -84,10 +41,7 @@ type RunState =
 /** One run of a turn on this node. Whatever ends it first decides the outcome; all that comes later is discarded. */
 export class Run implements RunControl {
   private state: RunState = { kind: 'running' };
-  private readonly parts: ContextParts;
-  private readonly span: TraceSpan;
-  private readonly writer: TurnWriter;
-  private readonly turnLog: TurnLog;
+  private readonly parts: RunParts;
   private readonly aborter = new AbortController();
   private readonly beginning: { readonly version: number; readonly at: number; readonly parkings: number };
   private sleep: Sleep | undefined;
@@ -103,77 +57,20 @@ export class Run implements RunControl {
     private readonly start: RunStart,
     private readonly services: RunServices,
   ) {
-    const { settings, commits, transactions, memories } = services;
-    const { nodeId, leaseMs, maxTaskBytes } = settings;
-    const { agent } = start;
-    const { resumable, tenant } = agent;
     const { version, turn } = task;
-    const { attempt, opening, runs } = turn;
-    const facts = turnFacts(opening, turn.taskAtStart, tenant);
-    const { ids } = facts;
-    const { taskId } = ids;
-    const attributes = {
-      'a2a.task.id': taskId,
-      'a2a.agent': agent.name,
-      'a2a.turn': opening.number,
-      'a2a.attempt': attempt,
-      'a2a.node': nodeId,
-    };
-    this.span = TraceSpan.start('a2a turn', opening.input.trace, attributes);
-    this.beginning = { version, at: runs.startedAt ?? Date.now(), parkings: runs.parkings };
+    this.beginning = { version, at: turn.runs.startedAt ?? Date.now(), parkings: turn.runs.parkings };
     this.references = turn.references;
-
-    const log = turnLogger(services.log, agent.name, facts, this.span.traceId);
-    const writer = (this.writer = new TurnWriter({ taskId, version, lease: nodeId }, commits, {
+    this.parts = assembleRun(task, start, services, this, {
       fenced: this.fenced.bind(this),
       failed: this.writeFailed.bind(this),
       findAnswer: this.findAnswer.bind(this),
-    }));
-    const turnLog = (this.turnLog = new TurnLog(task, { ids, writer, maxTaskBytes, reload: this.reload.bind(this) }));
-    const output = new TurnOutput(task, { ids, resumable, hidden: start.hidden }, turnLog);
-    const operations = new TurnOperations(this, turnLog, start.onAdvance);
-    const timers = new Timers(services.clock);
-    const trace = this.traceHeaders.bind(this);
-    const steps = new TurnSteps(turn, {
-      keysOf: opening.input.keysOf ?? taskId,
-      run: this,
-      events: {
-        strayed: this.strayed.bind(this),
-        diverged: this.park.bind(this),
-        delivering: this.delivering.bind(this),
-        onlyWaiting: this.onlyWaiting.bind(this),
-      },
-      operations,
-      timers,
-      output,
-      turnLog,
-      writer,
-      transactions,
-      leaseMs,
-      trace,
-      log,
-    });
-    const durable = new DurableParts({
-      ids,
-      agent,
-      facts,
-      run: this,
-      scope: steps.outside.scope,
-      question: task.question,
-      graceMs: runs.graceMs ?? 0,
+      strayed: this.strayed.bind(this),
+      diverged: this.park.bind(this),
+      delivering: this.delivering.bind(this),
+      onlyWaiting: this.onlyWaiting.bind(this),
       suspend: this.suspend.bind(this),
-      callees: services.callees(),
-      lend: services.lend,
-      memories,
-      operations,
-      timers,
-      output,
-      turnLog,
-      writer,
-      trace,
+      reload: this.reload.bind(this),
     });
-    const changes = new TurnChanges(turn.changes, resumable, turnLog);
-    this.parts = { facts, attempt, resumable, run: this, output, steps, changes, durable, writer, log };
   }
 
   get isOver(): boolean {
@@ -196,21 +93,21 @@ export class Run implements RunControl {
     const { taskId } = this.parts.facts.ids;
     const watch = replicator.watch(taskId, this.observe.bind(this));
     watch.feed.startAt(this.beginning.version);
-    this.writer.observe(watch.feed.version ?? 0);
+    this.parts.writer.observe(watch.feed.version ?? 0);
     const deadline = this.startDeadline();
     void this.execute();
     await this.over;
     clearTimeout(deadline);
-    await this.writer.committed();
+    await this.parts.writer.committed();
     if (this.state.kind === 'aborted' && this.state.unwritten) {
-      this.writer.push(this.faultEntry(this.state.unwritten.error));
-      await this.writer.committed();
+      this.parts.writer.push(this.faultEntry(this.state.unwritten.error));
+      await this.parts.writer.committed();
     }
     watch.close();
     if (this.state.kind === 'fenced') await this.state.inquiry;
-    if (this.parts.output.awaitsCaller || this.sleep) loader.noteGrowth(taskId, this.writer.writtenBytes);
+    if (this.parts.output.awaitsCaller || this.sleep) loader.noteGrowth(taskId, this.parts.writer.writtenBytes);
     const why = this.state.kind === 'aborted' ? this.state.reason.why : undefined;
-    this.span.end(why === 'waiting' && this.sleep ? undefined : why);
+    this.parts.span.end(why === 'waiting' && this.sleep ? undefined : why);
     const parent = this.parts.facts.taskAtStart.metadata?.[PARENT_LINK] as { taskId?: string } | undefined;
     const { hasCalled } = this.parts.durable;
     return { why, wakeAt: this.sleep?.wakeAt, parentId: parent?.taskId, hasCalled };
@@ -218,7 +115,7 @@ export class Run implements RunControl {
 
   /** Runs the agent through what is on record, until `done`. No work begins. The services must commit nothing. */
   async rehearse(done: Promise<unknown>): Promise<void> {
-    this.parts.steps.outside.scope.pause(0, () => undefined);
+    this.parts.steps.places.outside.scope.pause(0, () => undefined);
     void this.execute();
     await Promise.race([done, this.over]);
     if (!this.isOver) this.leave({ kind: 'aborted', reason: new TurnAborted('waiting') });
@@ -228,7 +125,7 @@ export class Run implements RunControl {
   handOver(): void {
     this.markDraining();
     if (this.parts.resumable)
-      this.parts.steps.outside.scope.pause(this.services.settings.leaseMs, this.evict.bind(this));
+      this.parts.steps.places.outside.scope.pause(this.services.settings.leaseMs, this.evict.bind(this));
   }
 
   /** Stops the run now, because the node is going. */
@@ -238,7 +135,7 @@ export class Run implements RunControl {
   }
 
   end(ending: Ending, from?: Place): Promise<void> {
-    const { outside } = this.parts.steps;
+    const { outside } = this.parts.steps.places;
     const { line } = from ?? outside;
     const transaction = line.find(({ step }) => step?.isTransaction)?.step?.operation.name;
     if (transaction !== undefined) {
@@ -250,7 +147,7 @@ export class Run implements RunControl {
     this.close({ ending });
     if (outside.scope.isAtRest) this.finish({});
     // Inside a step it cannot wait for the commit, which waits for that step.
-    return line.length > 1 ? Promise.resolve() : this.over.then(() => this.writer.committed());
+    return line.length > 1 ? Promise.resolve() : this.over.then(() => this.parts.writer.committed());
   }
 
   fault(error: unknown): void {
@@ -267,7 +164,7 @@ export class Run implements RunControl {
       { graceMs },
       'The run was dropped at a wait while it was busy outside steps, and is repeated. Do that work in a step',
     );
-    uncontained(() => this.writer.addAfterRelease(waitingEntry(settings.nodeId, [], 0, graceMs))).then(
+    uncontained(() => this.parts.writer.addAfterRelease(waitingEntry(settings.nodeId, [], 0, graceMs))).then(
       onWoken,
       (error: unknown) => log.error({ err: error }, 'The turn could not be woken'),
     );
@@ -280,7 +177,9 @@ export class Run implements RunControl {
       this.references = undefined;
       if (this.isOver) return;
       const ctx = turnContext(this.parts, referencedTasks);
-      await this.span.around(() => contained(this.parts.steps.outside, () => this.start.agent.executor.execute(ctx)));
+      await this.parts.span.around(() =>
+        contained(this.parts.steps.places.outside, () => this.start.agent.executor.execute(ctx)),
+      );
       this.close({});
     } catch (thrown) {
       const error = readable(thrown);
@@ -299,7 +198,7 @@ export class Run implements RunControl {
       );
     const found = await untilStoreAnswers(read, () => !this.isOver);
     const tasks = taskIds.flatMap((id) => found.get(id)?.view({ historyLength: Infinity }) ?? []);
-    if (this.parts.resumable && !this.isOver) this.turnLog.add(entry({ references: {} }, undefined, { tasks }));
+    if (this.parts.resumable && !this.isOver) this.parts.turnLog.add(entry({ references: {} }, undefined, { tasks }));
     return tasks;
   }
 
@@ -309,8 +208,8 @@ export class Run implements RunControl {
     if (state.kind === 'closing' && how.ending && !state.ending && !state.thrown) this.state = { ...state, ...how };
     if (state.kind !== 'running') return;
     this.state = { kind: 'closing', ...how };
-    if (how.thrown) this.parts.steps.outside.shut('ending');
-    this.parts.steps.outside.scope.close(this.finish.bind(this));
+    if (how.thrown) this.parts.steps.places.outside.shut('ending');
+    this.parts.steps.places.outside.scope.close(this.finish.bind(this));
   }
 
   private finish({ ignored }: Rest): void {
@@ -339,7 +238,7 @@ export class Run implements RunControl {
       return;
     }
     // Node reports a forgotten rejection only after the return that followed it has been handled.
-    if (this.state.kind === 'ended' && this.state.implied && this.writer.unpush(this.state.implied)) {
+    if (this.state.kind === 'ended' && this.state.implied && this.parts.writer.unpush(this.state.implied)) {
       this.state = { kind: 'closing' };
     }
     if (this.isOver) this.logLate(error);
@@ -392,7 +291,7 @@ export class Run implements RunControl {
     const last = events.at(-1);
     if (last?.kind === 'statusUpdate' && last.value.statusUpdate?.status.state === 'TASK_STATE_CANCELED')
       this.overrule('canceled');
-    this.writer.observe(last?.number ?? 0);
+    this.parts.writer.observe(last?.number ?? 0);
   }
 
   private fenced(): void {
@@ -414,7 +313,7 @@ export class Run implements RunControl {
 
   private abort(why: AbortCause, last: LogEntry): void {
     if (this.isOver) return;
-    this.writer.push(last);
+    this.parts.writer.push(last);
     this.leave({ kind: 'aborted', reason: new TurnAborted(why) });
   }
 
@@ -430,9 +329,9 @@ export class Run implements RunControl {
     this.state = next;
     this.markOver();
     this.parts.durable.stop();
-    steps.stop(reason?.why === 'waiting' ? undefined : reason);
+    steps.places.stop(reason?.why === 'waiting' ? undefined : reason);
     // The signal's listeners are the agent's code.
-    if (reason) contained(steps.outside, () => this.aborter.abort(reason));
+    if (reason) contained(steps.places.outside, () => this.aborter.abort(reason));
   }
 
   private reload(): Promise<FoldedTask> {
@@ -440,10 +339,6 @@ export class Run implements RunControl {
     return uncontained(() =>
       untilStoreAnswers(load, () => this.state.kind !== 'aborted' && !this.services.loader.isStopped),
     );
-  }
-
-  private traceHeaders(): TraceSpan['headers'] {
-    return this.span.headers;
   }
 
   private logLate(error: unknown): void {

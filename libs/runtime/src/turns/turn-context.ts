@@ -1,11 +1,10 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
-import { type Message, type Task, type TaskState, textOf } from '@a2a/protocol';
+import { type Task, type TaskState, textOf } from '@a2a/protocol';
 import type { Ask, Content, TurnContext } from '../agent/agent.js';
-import { throughJson, toParts } from '../agent/content.js';
+import { toParts } from '../agent/content.js';
 import { toOptionalMilliseconds } from '../agent/duration.js';
 import { checkName, checkOptions } from '../agent/options.js';
-import { agentMessage, statusEntry, type TaskIds } from '../log/log-entry.js';
-import type { TurnOpening } from '../log/turn-record.js';
+import { agentMessage, statusEntry } from '../log/log-entry.js';
 import type { Logger } from '../ports/logger.js';
 import { sleep } from '../waits/sleep.js';
 import { checkReplayable } from '../waits/wait-parts.js';
@@ -15,17 +14,9 @@ import { type Action, placeOfCaller } from './place-of-caller.js';
 import type { Place } from './place.js';
 import type { Ending } from './run-control.js';
 import type { TurnChanges } from './turn-changes.js';
+import type { TurnFacts } from './turn-facts.js';
 import type { TurnSteps } from './turn-steps.js';
 import type { TurnWriter } from './turn-writer.js';
-
-/** What a turn is about, whichever run it is. */
-export interface TurnFacts extends Omit<TurnOpening, 'task'> {
-  readonly ids: TaskIds;
-  readonly tenant: string;
-  /** The agent's own copy of the task as the turn began. */
-  readonly taskAtStart: Task;
-  readonly message: Message;
-}
 
 export interface ContextParts extends RelayParts {
   readonly facts: TurnFacts;
@@ -48,39 +39,6 @@ const SIGNAL: PropertyDescriptor = {
   },
 };
 
-export function turnFacts(opening: TurnOpening, task: Task, tenant: string): TurnFacts {
-  // What an agent does to its context must change no event, and no other request's caller.
-  const { taskAtStart, input } = throughJson({ taskAtStart: task, input: opening.input });
-  const message = taskAtStart.history?.[opening.task.messages - 1];
-  if (!message) throw new Error('The turn has no message');
-  const { number, statusBefore } = opening;
-  return {
-    ids: { taskId: task.id, contextId: task.contextId },
-    tenant,
-    taskAtStart,
-    message,
-    number,
-    input,
-    statusBefore,
-  };
-}
-
-export function turnLogger(
-  log: Logger,
-  agent: string,
-  { ids, number, input, message }: TurnFacts,
-  traceId?: string,
-): Logger {
-  return log.child({
-    agent: agent || undefined,
-    taskId: ids.taskId,
-    turn: number,
-    caller: input.caller.id,
-    messageId: message.messageId,
-    traceId,
-  });
-}
-
 /** For an adapter that has whole A2A events to record. It is not part of the public `ctx`. */
 export function relayOf(ctx: TurnContext): EventRelay {
   return new EventRelay((ctx as TurnContext & { [RELAY_PARTS]: RelayParts })[RELAY_PARTS]);
@@ -102,7 +60,7 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
     try {
       if (run.isOver) run.noteLateCode();
       else if (action !== 'began a step') durable.noteEmit();
-      const place = run.isOver ? undefined : placeOfCaller(action, steps, resumable);
+      const place = run.isOver ? undefined : placeOfCaller(action, steps.places, resumable);
       return place?.state === 'open' ? perform(place) : otherwise();
     } catch (error) {
       run.fault(error);
@@ -185,7 +143,7 @@ export function turnContext(parts: ContextParts, referencedTasks: readonly Task[
     },
     changed(name) {
       try {
-        return changes.isChanged(placeOfCaller('reported progress', steps, resumable), name, run.isOver);
+        return changes.isChanged(placeOfCaller('reported progress', steps.places, resumable), name, run.isOver);
       } catch (error) {
         run.fault(error);
         throw error;

@@ -5,7 +5,8 @@ import { type Draft, runEntry } from '../log/log-entry.js';
 import type { RuntimeSettings } from '../settings.js';
 import { atMost } from '../timing/deadline.js';
 import { type CleanupServices, cleanUpAfterCancel } from './cancel-cleanup.js';
-import { Run, type RunEnd, type RunServices, type RunStart } from './run.js';
+import type { RunServices, RunStart } from './run-parts.js';
+import { Run, type RunEnd } from './run.js';
 
 const LAST_COMMITS_MS = 5000;
 

@@ -42,9 +42,10 @@ export class TurnOperations {
     const { operation, admitted } = request;
     const kept = operation.recorded?.outcome;
     admitted
-      ?.then(() => {
+      ?.then(async () => {
         this.throwIfOver();
-        return kept ? this.record(place, operation, kept) : perform(operation);
+        if (kept) this.record(place, operation, kept);
+        else await perform(operation);
       })
       .catch((error: unknown) => {
         if (error instanceof EndedInside) place.scope.withdraw(operation, this.run.whyOver);

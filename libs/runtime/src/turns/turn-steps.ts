@@ -1,64 +1,36 @@
 import { createHash } from 'node:crypto';
 import type { EntityManager } from 'typeorm';
-import type { Divergence } from '@a2a/protocol';
 import type { StepInfo, StepOptions } from '../agent/agent.js';
 import { AgentMisuse } from '../agent/content.js';
 import { checkName } from '../agent/options.js';
 import { Journal, type Operation } from '../journal/journal.js';
-import { describeDivergence, Scope } from '../journal/scope.js';
 import { storedError } from '../journal/stored-error.js';
-import { storedResult } from '../journal/stored-result.js';
 import type { Outcome, StoredError } from '../log/note.js';
 import { outcomeEntry, retryEntry, startEntry } from '../log/operation-entries.js';
 import type { TurnRecord } from '../log/turn-record.js';
 import type { Logger } from '../ports/logger.js';
 import type { Transactions } from '../ports/transactions.js';
-import type { Timers } from '../timing/clock.js';
 import { backOff, untilStoreAnswers } from '../timing/retry.js';
-import { type TraceHeaders, TraceSpan } from '../tracing.js';
-import { contained, readable, uncontained } from './containment.js';
-import { type Enclosure, Place } from './place.js';
+import { contained, uncontained } from './containment.js';
+import type { Enclosure, Place } from './place.js';
 import type { RunControl } from './run-control.js';
+import { type PlaceParts, RunPlaces } from './run-places.js';
 import { MAX_HELD_DELAY_MS, type StepPolicy, stepPolicy } from './step-policy.js';
 import type { TurnLog } from './turn-log.js';
-import { EndedInside, type TurnOperations } from './turn-operations.js';
-import type { TurnOutput } from './turn-output.js';
+import { EndedInside } from './turn-operations.js';
 import type { TurnWriter } from './turn-writer.js';
 
 /** Bounded, because a transaction that always outlasts its time-out would otherwise be retried for ever. */
 const MAX_TRANSACTION_TRIES = 5;
-/** Code that is only slow to reach its next step gets more time with each parking, up to this many doublings. */
-const MAX_PATIENCE_DOUBLINGS = 5;
 
-export interface StepEvents {
-  readonly strayed: (error: unknown, mayBeAnothers: boolean) => void;
-  readonly diverged: (divergence: Divergence) => void;
-  readonly delivering: (operation: Operation) => void;
-  /** The code outside steps has nothing open but waits. */
-  readonly onlyWaiting: () => void;
-}
-
-export interface StepParts {
+export interface StepParts extends PlaceParts {
   /** The task that idempotency keys are made from. */
   readonly keysOf: string;
   readonly run: Pick<RunControl, 'isOver' | 'whyOver'>;
-  readonly operations: TurnOperations;
-  readonly timers: Timers;
-  readonly events: StepEvents;
-  readonly output: TurnOutput;
   readonly turnLog: TurnLog;
   readonly writer: Pick<TurnWriter, 'committed'>;
   readonly transactions: Transactions;
-  readonly leaseMs: number;
-  readonly trace: () => TraceHeaders;
   readonly log: Logger;
-}
-
-interface OpenAttempt {
-  /** Ends it now, because the run is over. */
-  readonly cutOff: () => void;
-  /** Fails it as soon as the steps inside it have failed too. */
-  readonly expire: (error: Error) => void;
 }
 
 /** A failed attempt, and when the next is due. */
@@ -69,24 +41,17 @@ interface Setback {
 
 /** The steps of one run: each is recorded after all that is inside it, and one that is on record never runs again. */
 export class TurnSteps {
-  readonly outside: Place;
+  readonly places: RunPlaces;
   private readonly journal: Journal;
   private readonly turn: number;
-  private readonly openPlaces = new Map<Place, OpenAttempt>();
 
   constructor(
     { effects, opening, runs }: TurnRecord,
     private readonly parts: StepParts,
   ) {
-    const { events, leaseMs } = parts;
     this.journal = new Journal(effects.operations);
     this.turn = opening.number;
-    const patienceMs = leaseMs * 2 ** Math.min(runs.parkings, MAX_PATIENCE_DOUBLINGS);
-    this.outside = this.enter(undefined, patienceMs, events.diverged);
-  }
-
-  get open(): Iterable<Place> {
-    return this.openPlaces.keys();
+    this.places = new RunPlaces(this.journal, opening.number, runs.parkings, parts);
   }
 
   step(parent: Place, name: string, work: (step: StepInfo) => unknown, options?: StepOptions): Promise<unknown> {
@@ -119,15 +84,6 @@ export class TurnSteps {
     }).result;
   }
 
-  /** With no `reason`, the agent's code is left waiting for its open operations. */
-  stop(reason?: Error): void {
-    this.outside.scope.stop(reason);
-    for (const [{ scope }, { cutOff }] of this.openPlaces) {
-      scope.stop(reason);
-      cutOff();
-    }
-  }
-
   private async tryStep(
     step: Enclosure,
     work: (step: StepInfo) => unknown,
@@ -139,7 +95,7 @@ export class TurnSteps {
     await this.confirmStart(operation);
     try {
       const key = this.idempotencyKey(operation);
-      return await this.attempt(step, (place) => work(new Attempt(key, attempt, place)), timeoutMs);
+      return await this.places.attempt(step, (place) => work(new Attempt(key, attempt, place)), timeoutMs);
     } catch (error) {
       const failure = this.failure(error);
       const { now } = timers.clock;
@@ -194,7 +150,7 @@ export class TurnSteps {
     );
     let failure: StoredError;
     try {
-      const outcome = await this.attempt(step, () => work(transaction.manager));
+      const outcome = await this.places.attempt(step, () => work(transaction.manager));
       this.throwIfOver();
       await turnLog.addWith(transaction, outcomeEntry(operation, outcome), () =>
         operations.settle(parent, operation, outcome),
@@ -224,66 +180,6 @@ export class TurnSteps {
     } while (performance.now() - askedAt > leaseMs / 2);
   }
 
-  /** Runs the work in a scope of its own, and waits for the steps that it has begun there. */
-  private async attempt(step: Enclosure, work: (place: Place) => unknown, timeoutMs?: number): Promise<Outcome> {
-    const { run, timers, output, leaseMs } = this.parts;
-    this.throwIfOver();
-    if (step.parent.abortReason) throw step.parent.abortReason;
-    const { name, number } = step.operation;
-    const span = TraceSpan.start('a2a step', this.parts.trace(), { 'a2a.step': name });
-    let end: (result: Result) => void;
-    const ended = new Promise<Result>((resolve) => (end = resolve));
-    let own: Result | undefined;
-    const place = this.enter(step, leaseMs, (divergence) => {
-      place.shut('dropped');
-      end(own && 'error' in own ? own : { error: new StepDiverged(name, divergence) });
-    });
-    const close = (result: Result): void => {
-      own = result;
-      if ('error' in result) place.shut('dropped');
-      place.scope.close(({ ignored }) => end('error' in result ? result : (ignored ?? result)));
-    };
-    const expire = (error: Error): void => {
-      close({ error });
-      place.abort(error);
-      for (const [inner, attempt] of this.openPlaces) if (inner.step?.parent === place) attempt.expire(error);
-    };
-    // A transaction must not outlive its run, whatever its code does.
-    const cutOff = (): void => {
-      end({ error: run.whyOver });
-      place.abort(run.whyOver);
-    };
-    this.openPlaces.set(place, { cutOff, expire });
-    const stopTimer =
-      timeoutMs === undefined
-        ? undefined
-        : timers.at(timers.clock.after(timeoutMs), () => expire(new StepTimedOut(name, timeoutMs)));
-    void span
-      .around(() => contained(place, () => resultOf(() => work(place))))
-      .then((result) => place.abortReason ?? close(result));
-    const result = await ended;
-    stopTimer?.();
-    span.end('error' in result ? 'failed' : undefined);
-    this.openPlaces.delete(place);
-    if (place.state === 'ending') throw new EndedInside();
-    if (place.state === 'open') place.shut('returned');
-    else output.abandon(number);
-    if ('error' in result) throw result.error;
-    return { value: storedResult(`The result of step "${name}"`, result.value) };
-  }
-
-  private enter(step: Enclosure | undefined, patienceMs: number, diverged: (divergence: Divergence) => void): Place {
-    const { output, events, operations } = this.parts;
-    const delivering = (operation: Operation, error: Error | undefined): void => {
-      output.reach(operation.number);
-      if (error) operations.noteFailure(operation, error);
-      events.delivering(operation);
-    };
-    const onlyWaiting = step ? undefined : events.onlyWaiting;
-    const scope = new Scope(this.journal.open(step?.operation), patienceMs, { delivering, diverged, onlyWaiting });
-    return new Place(scope, this.turn, events.strayed, step);
-  }
-
   private failure(error: unknown): StoredError {
     this.throwIfOver();
     if (error instanceof AgentMisuse || error instanceof EndedInside) throw error;
@@ -299,8 +195,6 @@ export class TurnSteps {
     return createHash('sha256').update(identity).digest('hex').slice(0, 32);
   }
 }
-
-type Result = { readonly value: unknown } | { readonly error: unknown };
 
 /** A class, because an object with a getter of its own is slow to make. */
 class Attempt implements StepInfo {
@@ -319,34 +213,7 @@ class Attempt implements StepInfo {
   }
 }
 
-class StepTimedOut extends Error {
-  // The name that fetch and AbortSignal.timeout give to one.
-  override readonly name = 'TimeoutError';
-
-  constructor(step: string, timeoutMs: number) {
-    super(`Step "${step}" timed out after ${timeoutMs} ms`);
-  }
-}
-
-class StepDiverged extends Error {
-  override readonly name = 'StepDiverged';
-
-  constructor(step: string, divergence: Divergence) {
-    super(
-      `Step "${step}" was run again and did not repeat its inner steps. ${describeDivergence(divergence)}. It was stopped, so that no work is done twice. Put whatever chooses the inner steps, such as a model's answer, in a step of its own, and begin a step that several steps share outside them`,
-    );
-  }
-}
-
 function checkStep(name: string, work: unknown): void {
   checkName(name, 'A step');
   if (typeof work !== 'function') throw new AgentMisuse(`Step "${name}" needs a function, such as () => work()`);
-}
-
-async function resultOf(work: () => unknown): Promise<Result> {
-  try {
-    return { value: await work() };
-  } catch (error) {
-    return { error: readable(error) };
-  }
 }

@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { Replicator } from '../../libs/runtime/src/live/replicator.js';
+import { testScope } from '../support/scope.js';
+import { decodeRecord, encodeRecord } from '../../libs/kafka/src/record-codec.js';
+
+test('the nudges of one tick reach the other nodes as one record', async () => {
+  const listeners = [];
+  const bus = {
+    start: (listener) => listeners.push(listener),
+    publish(span) {
+      for (const listener of listeners.filter((each) => each.isWatching(span.taskId)))
+        listener.receive(decodeRecord(span.taskId, encodeRecord(span)));
+    },
+    stop: async () => undefined,
+  };
+  const nudged = [];
+  const [a, b] = ['a', 'b'].map((name) => {
+    const replicator = new Replicator({}, bus, 1000, {});
+    replicator.start(() => nudged.push(name));
+    testScope().defer(() => replicator.stop());
+    return replicator;
+  });
+  a.nudge();
+  a.nudge();
+  await expect.poll(() => nudged).toEqual(['a', 'b']);
+  b.nudge();
+  await expect.poll(() => nudged).toEqual(['a', 'b', 'a', 'b']);
+});
