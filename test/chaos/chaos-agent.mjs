@@ -66,4 +66,4 @@ const agent = {
   onCancel: (ctx) => witness(ctx, { cleanedUp: true }),
 };
 
-export default { tenants: { resumable: { ...agent, resumable: true, agents: callees }, plain: agent } };
+export default { tenants: { resumable: { agent: { ...agent, resumable: true }, agents: callees }, plain: agent } };

@@ -35,7 +35,8 @@ test('the demo passes its own checks and leaves nothing listening', async () => 
 });
 
 describeWithKafka('the demo with --kafka', () => {
-  test('says that Kafka carried the events', async () => {
+  // It starts a broker and five nodes, at a time when the other slow tests are starting theirs.
+  test('says that Kafka carried the events', { timeout: 240_000 }, async () => {
     expect(await runDemo('--kafka')).toMatch(/Kafka carried the events[^]*B took the turn over/);
   });
 });

@@ -198,7 +198,10 @@ test("once a run's writer is fenced, nothing that waits or comes later is writte
   const { commits, create } = await writer(database);
   const [taskId] = await create();
   const heard = [];
-  const run = new TurnWriter({ taskId, version: 1, lease: 'lost' }, commits, { fenced: () => heard.push('fenced') });
+  const run = new TurnWriter({ taskId, version: 1, lease: 'lost' }, commits, {
+    fenced: () => heard.push('fenced'),
+    findAnswer: () => undefined,
+  });
   run.push(chunk('a'), () => heard.push('committed'));
   run.interpose(async () => (heard.push('produced'), [chunk('b')]));
   run.push(chunk('c'));
