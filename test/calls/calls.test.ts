@@ -180,6 +180,34 @@ test('a slow onQuestion keeps its run, and is called once', async () => {
   expect(said(task)).toBe('COMPLETED got answer 1');
 });
 
+test.for([
+  ['answers', () => 'blue', 'got blue'],
+  ['throws', () => Promise.reject(new Error('Mine')), 'Mine'],
+])('an onQuestion that %s after other work has the same effect in a re-run', async ([, then, expected]) => {
+  const [callee, seen] = [script(echoAnswer), []];
+  const { id } = await desk.alice.start(
+    script(async (ctx) => {
+      const calls = [40, 10].map((ms) =>
+        ctx.call('c', 'callee', callee, { onQuestion: () => pause(seen.length ? 50 - ms : ms).then(then) }),
+      );
+      seen.push(
+        await Promise.all(
+          calls.map((call) =>
+            call.then(
+              ({ text }) => text,
+              (error) => error.message,
+            ),
+          ),
+        ),
+      );
+      await ctx.ask('again', 'Again?');
+    }),
+  );
+  await expect.poll(() => desk.rowOf(id)).toMatchObject({ duty: 'sleep', waits_for: 'ask' });
+  const task = await other.send('yes', { taskId: id });
+  expect([stateOf(task), seen]).toEqual(['COMPLETED', Array(2).fill([expected, expected])]);
+});
+
 test('instanceof knows the error of a call', async () => {
   const task = await run((ctx) =>
     ctx

@@ -81,6 +81,22 @@ test('a call to the official server attaches to the same task on the next node, 
   expect([said(await client(node).get(id)), tasks.length]).toEqual(['COMPLETED one two', 1]);
 });
 
+test('a call goes on after a restart although the log of its sleeping caller has been pruned', async () => {
+  const [own, release] = [await startDesk(testScope(), { logRetentionMs: 100 }), deferred()];
+  const text = far.script((ctx) => release.promise.then(() => ctx.complete('done')));
+  const { id } = await own.alice.start(
+    own.script(async (ctx) => {
+      await ctx.step('large', () => 'x'.repeat(70_000));
+      await outcomeOf(ctx, ctx.call('c', farAway(), text));
+    }),
+  );
+  await expect.poll(() => own.database.query('SELECT is_base FROM a2a.checkpoints')).toEqual([{ is_base: true }]);
+  await own.nodes[0].close();
+  release.resolve();
+  const node = await own.startNode();
+  await expect.poll(async () => said(await client(node).get(id))).toBe('COMPLETED done');
+});
+
 test('a remote that is unavailable at first gets the same message again', async () => {
   const mock = await startMock(testScope(), {
     SendMessage: ({ response }) =>

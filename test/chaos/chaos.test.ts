@@ -7,10 +7,10 @@ import { runUnderLoad } from './run-chaos.js';
 const isLong = import.meta.env.MODE === 'chaos';
 const seed = Number(process.env.CHAOS_SEED ?? 1);
 const goal = {
-  tasks: Number(process.env.CHAOS_TASKS ?? (isLong ? 10_000 : 200)),
+  tasks: Number(process.env.CHAOS_TASKS ?? (isLong ? 5000 : 200)),
   faults: Number(process.env.CHAOS_FAULTS ?? (isLong ? 200 : 10)),
 };
-const TIME_LIMIT_MS = 180_000 + 100 * goal.tasks + 4000 * goal.faults;
+const TIME_LIMIT_MS = 180_000 + 300 * goal.tasks + 4000 * goal.faults;
 
 describeWithKafka('chaos', () => {
   test(

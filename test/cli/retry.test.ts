@@ -2,6 +2,7 @@ import { beforeAll, expect, test, vi } from 'vitest';
 import { readSettings, withTaskAdmin } from '@a2a/server';
 import { client, errorOf, stateOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
+import { logOf } from '../support/database.js';
 import { artifactTexts, said, startDesk } from '../support/desk.js';
 import { KEYS } from '../support/keys.js';
 import { runCommand } from '../support/nodes.js';
@@ -136,6 +137,43 @@ test('a callee that could not be canceled is waited for, and its result is kept'
   release.resolve();
   await desk.reaches((await desk.calleesOf(failed.id))[0].id, 'COMPLETED');
   expect(said(await retried(early.id))).toBe('COMPLETED run 1');
+});
+
+test('a call whose question came after its caller had thrown gets a new callee', async () => {
+  const { broken, step } = workshop('bad');
+  const [thrown, heard] = [deferred(), deferred()];
+  const callee = desk.script(async (ctx) => {
+    await ctx.step('until thrown', () => thrown.promise);
+    await ctx.complete((await ctx.ask('q', 'Which?')).text);
+  });
+  const { id } = await desk.alice.start(
+    desk.script(async (ctx) => {
+      const [{ text }] = await Promise.all([
+        ctx.call('c', 'callee', callee, { onQuestion: () => 'blue' }),
+        ctx.step('slow', () => heard.promise),
+        step(ctx, 'bad').finally(thrown.resolve),
+      ]);
+      await ctx.complete(text);
+    }),
+  );
+  await expect
+    .poll(() => logOf(desk.database, id))
+    .toContainEqual({ step: expect.objectContaining({ name: 'c', phase: 'finished' }) });
+  heard.resolve();
+  await desk.reaches(id, 'FAILED');
+  broken.clear();
+  expect(said(await retried(id))).toBe('COMPLETED blue');
+});
+
+test('a callee is left to its caller, unless that has completed', async () => {
+  const callee = desk.script((ctx) => ctx.fail());
+  const calleeOf = async (execute) => (await desk.calleesOf((await desk.alice.send(desk.script(execute))).id))[0].id;
+  await expect(retry(await calleeOf((ctx) => ctx.call('c', 'callee', callee)))).rejects.toThrow(
+    'which has not completed',
+  );
+  expect((await retry(await calleeOf((ctx) => ctx.call('c', 'callee', callee).catch(() => undefined)))).isNew).toBe(
+    true,
+  );
 });
 
 test('the command takes a task or a time, and says why it cannot', async () => {

@@ -22,7 +22,13 @@ function block(depth, maxLength) {
 const wait = fc.oneof(
   fc.record({ kind: fc.constant('sleep'), name, ms: fc.constantFrom(0, 15, 500) }),
   fc.record({ kind: fc.constant('ask'), name, isAnswered: fc.constantFrom(true, true, false) }),
-  fc.record({ kind: fc.constant('call'), name, fails, asks: fails, stream: fc.boolean() }),
+  fc.record({
+    kind: fc.constant('call'),
+    name,
+    fails,
+    asks: fc.constantFrom(false, false, 'client', 'handler'),
+    stream: fc.boolean(),
+  }),
 );
 const memory = fc.record({ kind: fc.constant('memory'), writes: fc.constantFrom(true, true, false) });
 
@@ -167,9 +173,10 @@ export async function interpret(program, ctx, witness, random) {
     },
     async call({ name, fails, asks, stream }, id, _lane, frame) {
       if (frame.isOver) return ctx.call(name, 'callee', 'refused');
+      const onQuestion = asks === 'handler' ? () => sleep(random.below(4) * 8, `=${id}`) : undefined;
       frame.openCalls.add(`callee${id}`);
       const { task } = await ctx
-        .call(name, 'callee', { data: { id, fails, asks } }, { stream })
+        .call(name, 'callee', { data: { id, fails, asks } }, { stream, onQuestion })
         .catch((error) => (error.task ? error : Promise.reject(error)));
       witness.agree('decisions', `${id} callee`, task.id);
       const text = `${id} ${asks ? `=${id}` : 'done'}`;

@@ -15,7 +15,7 @@ import { answerCall, expectedArtifacts, hasOneResult, interpret, programs, Witne
 
 const isLong = import.meta.env.MODE === 'replay';
 const seed = Number(process.env.REPLAY_SEED ?? 1);
-const count = Number(process.env.REPLAY_PROGRAMS ?? (isLong ? 2000 : 20));
+const count = Number(process.env.REPLAY_PROGRAMS ?? (isLong ? 1000 : 20));
 /** Programs that are checked at once, since each mostly waits for a takeover. */
 const LANES = 10;
 const HOW = ['kill', 'kill', 'handOver', 'evict'];

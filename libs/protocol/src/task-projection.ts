@@ -36,6 +36,10 @@ export class TaskProjection {
     return stored && copyOf(stored);
   }
 
+  get isStarted(): boolean {
+    return this.core !== undefined;
+  }
+
   get artifactIds(): Iterable<string> {
     return this.artifacts.keys();
   }

@@ -39,6 +39,8 @@ export interface CallTerms extends Omit<CallOrder, 'trace' | 'formerCallee'> {
 export class CallStretch {
   /** Whether the agent's `onQuestion` is at work. */
   isConsulting: (() => boolean) | undefined;
+  /** Its outcome is on its way to the log. */
+  hasEnded = false;
   private callee: CalleeRef | undefined;
   private formerCallee: string | undefined;
   private until: number | undefined;
@@ -62,6 +64,7 @@ export class CallStretch {
     });
     const isOver = outcome.failure ?? this.followed?.task.isTerminal;
     const change = { survived: 'operation', parkedOn: null, openCalls: isOver && this.callee ? -1 : 0 } as const;
+    this.hasEnded = true;
     this.parts.operations.record(this.place, operation, outcome, change);
   }
 
@@ -87,8 +90,10 @@ export class CallStretch {
 
   private async reachNews(operation: Operation): Promise<Outcome> {
     const { timers, operations, output } = this.parts;
-    const { wait, formerCallee } = operation.recorded ?? {};
-    this.formerCallee = formerCallee;
+    const { wait } = operation.recorded ?? {};
+    const isTakenUp = this.last !== undefined && this.last.heardBy !== this.parts.from.taskId;
+    const formerCallee = (this.formerCallee =
+      operation.recorded?.formerCallee ?? (isTakenUp ? this.last?.callee.taskId : undefined));
     const known = wait ?? (formerCallee ? undefined : this.last);
     if (known?.callee?.taskId !== this.last?.callee.taskId) this.last = undefined;
     if (!known && this.terms.refusal) return this.failure(`was refused: ${this.terms.refusal}`);
@@ -196,7 +201,7 @@ export class CallStretch {
   private outcomeOf(callee: CalleeRef, folded: FoldedTask): Outcome {
     const { state, version, reply, isTerminal, needsCaller } = folded;
     const task = taskOf(folded, typeof this.terms.target !== 'string');
-    const news = { callee, version, until: this.until };
+    const news = { callee, heardBy: this.parts.from.taskId, version, until: this.until };
     if (state === 'TASK_STATE_COMPLETED') return newsOutcome({ ...news, result: resultOf(task, reply) });
     if (!isTerminal) return newsOutcome(needsCaller ? { ...news, question: questionOf(task) } : news);
     const isOverdue = (this.until ?? Infinity) <= this.parts.timers.clock.now;

@@ -8,6 +8,8 @@ import type { CalleeRef } from './callees.js';
 /** What one stretch of a call came to: its result, a question, or neither if the callee has left its question behind. */
 export interface CalleeNews {
   readonly callee: CalleeRef;
+  /** The calling task. It is a failed one, where that task's journal has been taken up. */
+  readonly heardBy: string;
   readonly version: number;
   readonly until?: number | undefined;
   readonly result?: CallResult;

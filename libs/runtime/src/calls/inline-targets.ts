@@ -76,13 +76,13 @@ export class InlineTargets {
     return target;
   }
 
-  /** As it was when it made the call. If that has been pruned, as it last was before any ending. */
+  /** As it was when it made the call. If that has been pruned, as it last was before any ending, or as it is. */
   private async loadParent(taskId: string): Promise<FoldedTask | undefined> {
     const { store, loader } = this.services();
     const [callee] = await store.findHeads([taskId]);
     const [parent] = callee?.parentId ? await store.findHeads([callee.parentId]) : [];
     if (!parent) return undefined;
-    for (const version of [callee?.calledAt ?? 0, parent.version - 1]) {
+    for (const version of [callee?.calledAt ?? 0, parent.version - 1, parent.version]) {
       const task = (await loader.loadAll([{ id: parent.id, version }], 'turn')).get(parent.id);
       if (task?.version === version) return task;
     }

@@ -1,42 +1,20 @@
-import { A2aError, checkId, isJsonObject, type Part, type TaskState } from '@a2a/protocol';
-import {
-  type AgentExecutor,
-  type Answer,
-  type CallOptions,
-  type CallResult,
-  type Content,
-  isRemote,
-  type Question,
-} from '../agent/agent.js';
+import { checkId } from '@a2a/protocol';
+import { type AgentExecutor, type CallOptions, type CallResult, type Content, isRemote } from '../agent/agent.js';
 import { AgentMisuse, asMisuse, toParts } from '../agent/content.js';
 import { toOptionalMilliseconds } from '../agent/duration.js';
 import { checkFunction, checkName, checkOptions } from '../agent/options.js';
-import type { PendingOutcome } from '../journal/pending-outcome.js';
-import type { Awaitable } from '../ports/authorization.js';
-import { untilAvailable } from '../timing/retry.js';
 import { uncontained } from '../turns/containment.js';
 import type { Place } from '../turns/place.js';
-import type { Asking, TurnQuestions } from '../waits/turn-questions.js';
+import type { TurnQuestions } from '../waits/turn-questions.js';
 import { type CallParts, CallStretch, type CallTerms } from './call-stretch.js';
 import type { CalleeNews } from './callee-news.js';
-import type { CalleeRef } from './callees.js';
+import { type AskedCall, QuestionRelay } from './question-relay.js';
 
 const MAX_DEPTH = 16;
 const MAX_OPEN_CALLS = 1000;
-const SILENT_QUESTION = [{ text: 'More input is needed.' }];
 
-interface OpenCall {
-  readonly place: Place;
+interface OpenCall extends AskedCall {
   readonly terms: CallTerms;
-  readonly held: PendingOutcome;
-  readonly onQuestion: CallOptions['onQuestion'];
-}
-
-/** The passing on of one question, until the callee has moved past it. */
-interface Relay {
-  readonly stretch: CallStretch;
-  isStale: boolean;
-  readonly askings: Asking[];
 }
 
 /**
@@ -87,7 +65,7 @@ export class TurnCalls {
       this.openCalls--;
       takeBack?.();
     };
-    this.follow({ place, terms, held, onQuestion }).then(
+    this.follow({ name, place, terms, held, onQuestion }).then(
       (result) => {
         close();
         held.resolve(result);
@@ -118,12 +96,11 @@ export class TurnCalls {
       // After an ending nothing more is recorded, and the callee is canceled with the turn.
       if (news && call.place.state !== 'open') return new Promise(() => undefined);
       const { stretch, next } = this.stretch(call, news);
-      const relay: Relay = { stretch, isStale: false, askings: [] };
+      let relay: QuestionRelay | undefined;
       if (broken) stretch.giveUp('abandoned');
       else if (news?.question) {
-        this.relay(call, news, news.question, relay).catch((error: unknown) => {
-          if (error instanceof AgentMisuse) this.parts.run.fault(error);
-          if (relay.isStale) return;
+        relay = new QuestionRelay(this.parts, this.questions, call, news, stretch);
+        relay.relay(news.question).catch((error: unknown) => {
           broken = { error };
           stretch.giveUp('abandoned');
         });
@@ -134,8 +111,7 @@ export class TurnCalls {
       } catch (error) {
         throw broken ? broken.error : error;
       } finally {
-        relay.isStale = true;
-        for (const { withdraw } of relay.askings) withdraw();
+        relay?.end();
       }
     }
     return news.result;
@@ -156,81 +132,6 @@ export class TurnCalls {
     return { stretch, next: result as Promise<CalleeNews> };
   }
 
-  private async relay(call: OpenCall, news: CalleeNews, question: Question, relay: Relay): Promise<void> {
-    const { place, terms, held, onQuestion } = call;
-    const isOn = (): boolean => !relay.isStale && place.state === 'open';
-    const own = onQuestion && (await this.consult(place, relay, () => onQuestion(question)));
-    if (own !== undefined) {
-      const refusal = isOn() ? await this.send(call, news, own) : undefined;
-      if (refusal === undefined) return;
-      throw Object.assign(new Error(`Call "${terms.name}" could not be answered: ${refusal}`), {
-        name: 'CallFailed',
-        task: question.task,
-      });
-    }
-    const state: TaskState = question.task.status.state;
-    let parts: Part[] = question.message?.parts ?? SILENT_QUESTION;
-    // An answer that the callee refuses leaves its question open, for someone who may answer it.
-    while (isOn()) {
-      const asked = { name: terms.name, parts, state, held };
-      const answer = (await this.noting(relay, () => this.questions.ask(place, asked)).result) as Answer | undefined;
-      const refusal = answer && isOn() ? await this.send(call, news, answer) : undefined;
-      if (refusal === undefined) return;
-      parts = [{ text: `The answer was refused: ${refusal}` }, ...(question.message?.parts ?? [])];
-    }
-  }
-
-  /** The run is kept while the agent thinks about its answer, unless it does so by waiting. */
-  private async consult(
-    place: Place,
-    relay: Relay,
-    onQuestion: () => Awaitable<Content | Answer | null | undefined>,
-  ): Promise<Content | Answer | undefined> {
-    const isWaiting = place.scope.watchForWaits();
-    relay.stretch.isConsulting = (): boolean => !isWaiting();
-    try {
-      return (await this.noting(relay, onQuestion)) ?? undefined;
-    } finally {
-      relay.stretch.isConsulting = undefined;
-      if (this.parts.run.isOver) this.parts.run.noteLateCode();
-    }
-  }
-
-  /** The questions that `work` asks at once are withdrawn when the callee no longer needs their answer. */
-  private noting<T>(relay: Relay, work: () => T): T {
-    this.questions.onAsk = (asking): unknown => relay.askings.push(asking);
-    try {
-      return work();
-    } finally {
-      this.questions.onAsk = undefined;
-    }
-  }
-
-  /** Gives the reason if the callee refuses it. A person's answer goes on in their name. */
-  private send(
-    { place, terms, held }: OpenCall,
-    news: CalleeNews,
-    given: Content | Answer,
-  ): Promise<string | undefined> {
-    const { operations, callees, from, run, trace } = this.parts;
-    const { parts, caller } = isAnswer(given)
-      ? { parts: given.message.parts, caller: given.caller }
-      : { parts: given, caller: from.caller };
-    const answer = { parts: toParts(parts), caller, asOf: news.version, trace: trace() };
-    const deliver = (callee: CalleeRef): Promise<void> =>
-      untilAvailable(
-        () => callees.answer(from, callee, answer),
-        () => !run.isOver,
-      );
-    return operations.request(place, { name: `${terms.name} (answer)`, kind: 'call', held }, async (operation) => {
-      const value = await uncontained(() => deliver(news.callee)).then(
-        () => undefined,
-        (error: unknown) => (error instanceof A2aError ? refusalOf(error) : Promise.reject(error as Error)),
-      );
-      operations.record(place, operation, { value });
-    }).result as Promise<string | undefined>;
-  }
-
   private lend(taskId: string, target: AgentExecutor): () => void {
     if (this.parts.run.isOver) return () => undefined;
     const end = this.parts.lend(taskId, target);
@@ -240,16 +141,6 @@ export class TurnCalls {
     this.loans.add(takeBack);
     return takeBack;
   }
-}
-
-function refusalOf({ reason, message }: A2aError): string {
-  return reason === 'TASK_NOT_FOUND' || reason === 'PERMISSION_DENIED'
-    ? 'its sender may not answer the agent that asks.'
-    : message;
-}
-
-function isAnswer(given: Content | Answer): given is Answer {
-  return isJsonObject(given) && 'message' in given && 'caller' in given;
 }
 
 function checkTarget(name: string, target: unknown): void {

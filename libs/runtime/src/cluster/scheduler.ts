@@ -147,23 +147,20 @@ export class Scheduler {
     const { duties, host, settings } = this.services;
     const orphans = await duties.releaseOrphans(this.claimant, settings.maxAttempts);
     await Promise.all(orphans.map((orphan) => this.guarded(orphan.taskId, this.takeover.giveUp(orphan))));
-    await this.take(await duties.claimDropped(this.claimant, CLAIM_BATCH, host.busyTaskIds));
+    await this.take((await duties.claimDropped(this.claimant, CLAIM_BATCH, host.busyTaskIds)).map(this.outsideLimits));
   }
 
   /** Whatever the room, because a lost turn that cannot run again must fail now. The others are queued. */
   private async claimDue(): Promise<void> {
     const claims = await this.services.duties.claimDue(this.claimant, CLAIM_BATCH);
-    // A parked turn has given up its place within its agent's limits.
-    const mustQueue = ({ agentKey, parkedForMs }: Claim): boolean =>
-      parkedForMs !== null && this.services.agents.byKey(agentKey)?.limits !== undefined;
-    await this.take(claims.map((claim) => ({ ...claim, mustQueue: mustQueue(claim) })));
+    await this.take(claims.map(this.outsideLimits));
     if (claims[0]?.hasMore) this.wake();
   }
 
   private async claimSuspect(): Promise<void> {
     const { duties, host } = this.services;
     const suspect = this.trials.mayBegin && host.room > 0 ? await duties.claimSuspect(this.claimant) : undefined;
-    if (suspect) await this.take([suspect], this.trials.begin(suspect));
+    if (suspect) await this.take([this.outsideLimits(suspect)], this.trials.begin(suspect));
   }
 
   private async claimWoken(): Promise<void> {
@@ -194,6 +191,12 @@ export class Scheduler {
     if (this.hasBacklog) this.agenda.hasReady = true;
     await this.take(claims);
   }
+
+  /** For a claim that has not looked at limits. A lost turn has kept its place within them, but a parked one has not. */
+  private readonly outsideLimits = (claim: Claim): TakenClaim => {
+    const isLimited = this.services.agents.byKey(claim.agentKey)?.limits !== undefined;
+    return { ...claim, mustQueue: isLimited && claim.parkedForMs !== null };
+  };
 
   private get room(): number {
     return Math.max(0, Math.min(this.services.host.room, CLAIM_BATCH));

@@ -50,7 +50,8 @@ export class TaskLoader {
   async loadAll(requests: readonly LoadRequest[], detail: Detail): Promise<Map<string, FoldedTask>> {
     const tasks = new Map<string, FoldedTask>();
     for (const loading of await this.read(requests, detail)) {
-      if (loading.task.version > 0) tasks.set(loading.request.id, loading.task);
+      // Where a log has been pruned, one event stands ahead of its snapshot.
+      if (loading.task.content.isStarted) tasks.set(loading.request.id, loading.task);
       if (hasOutgrown(loading)) this.checkpointSoon(loading.request.id);
     }
     return tasks;

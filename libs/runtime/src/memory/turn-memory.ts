@@ -102,7 +102,8 @@ export class TurnMemory {
   private async refusal(): Promise<Outcome | undefined> {
     const { confirmAccess, run } = this.parts;
     try {
-      if (confirmAccess) await (this.access ??= untilAvailable(confirmAccess, () => !run.isOver));
+      // A provider that is down has not said no, so it is waited for.
+      if (confirmAccess) await (this.access ??= untilAvailable(confirmAccess, () => !run.isOver, Infinity));
       return undefined;
     } catch (error) {
       if (!(error instanceof A2aError)) throw error;

@@ -30,6 +30,10 @@ export async function retryTask(taskId: string, { store, loader, commits }: Retr
   const { state, tenant, agent, owner, contextId, parentId } = head;
   if (state !== 'TASK_STATE_FAILED') throw refusal(`it is ${state.replace('TASK_STATE_', '')}, and has not failed`);
   if (isInlineAgent(agent)) throw refusal(`it is a call to another server: retry ${parentId ?? ''}, which made it`);
+  const [parent] = parentId ? await store.findHeads([parentId]) : [];
+  // Its caller would take up the same journal, and so do the rest of its work a second time.
+  if (parent && parent.state !== 'TASK_STATE_COMPLETED')
+    throw refusal(`it was called by ${parent.id}, which has not completed: retry that task once it has failed`);
   const retryId = retryIdOf(head.id);
   if ((await store.findHeads([retryId])).length > 0) return { retryId, isNew: false };
   const entries = await takeUpEntries(loader, head, { taskId: retryId });

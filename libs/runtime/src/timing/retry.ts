@@ -22,12 +22,16 @@ export async function untilStoreAnswers<T>(action: () => Promise<T>, isWanted: (
 }
 
 /** The same, and also for a while through what a client would be told to try again: a failing provider, a full queue. */
-export async function untilAvailable<T>(action: () => Promise<T>, isWanted: () => boolean): Promise<T> {
+export async function untilAvailable<T>(
+  action: () => Promise<T>,
+  isWanted: () => boolean,
+  maxRefusals = MAX_REFUSALS,
+): Promise<T> {
   for (let refusals = 0; ; refusals++) {
     try {
       return await untilStoreAnswers(action, isWanted);
     } catch (error) {
-      if (!isUnavailable(error) || refusals === MAX_REFUSALS || !isWanted()) throw error;
+      if (!isUnavailable(error) || refusals === maxRefusals || !isWanted()) throw error;
       await sleep(Math.min(100 * 2 ** refusals, 5000) * (0.5 + Math.random() / 2));
     }
   }
