@@ -104,7 +104,7 @@ test('a provider that is down when the caller wakes only delays the result', asy
   await desk.asleep(id);
   await desk.asleep((await desk.calleesOf(id))[0].id);
   outages.push(true);
-  await desk.skipWaits('sleep');
+  await desk.skipWaits({ kind: 'sleep' });
   await desk.reaches(id, 'COMPLETED');
   expect([said(await bob.get(id)), outages]).toEqual(['COMPLETED secret', []]);
 });

@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { CallFailed } from '@a2a/server';
 import { assemble, client, collect, outline, stateOf, textOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
+import { logOf } from '../support/database.js';
 import { artifactTexts, clientOf, said, startDesk } from '../support/desk.js';
 import { CARD, embedNode } from '../support/nodes.js';
 import { suiteScope, testScope } from '../support/scope.js';
@@ -206,6 +207,27 @@ test.for([
   await expect.poll(() => desk.rowOf(id)).toMatchObject({ duty: 'sleep', waits_for: 'ask' });
   const task = await other.send('yes', { taskId: id });
   expect([stateOf(task), seen]).toEqual(['COMPLETED', Array(2).fill([expected, expected])]);
+});
+
+test('a re-run ends its turn without waiting for an onQuestion whose answer is on record', async () => {
+  let runs = 0;
+  const callee = script((ctx) => ctx.ask('q', 'Which?').then(() => forEver(ctx)));
+  const { id } = await desk.alice.start(
+    script(async (ctx) => {
+      void ctx.call('c', 'callee', callee, {
+        onQuestion: () => (++runs === 1 ? 'blue' : new Promise(() => undefined)),
+      });
+      await ctx.sleep('s', '1h');
+      await ctx.complete();
+    }),
+  );
+  await expect
+    .poll(() => logOf(desk.database, id))
+    .toContainEqual({ step: expect.objectContaining({ name: 'c (answer)' }) });
+  await expect
+    .poll(async () => (await desk.skipWaits({ id }), await desk.rowOf(id)).state)
+    .toBe('TASK_STATE_COMPLETED');
+  expect(runs).toBeGreaterThan(1);
 });
 
 test('instanceof knows the error of a call', async () => {

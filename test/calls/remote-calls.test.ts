@@ -2,8 +2,10 @@ import { beforeAll, expect, test } from 'vitest';
 import { remoteAgent } from '@a2a/server';
 import { client, stateOf } from '../support/client.js';
 import { deferred } from '../support/cues.js';
-import { said, startDesk } from '../support/desk.js';
+import { createDatabase } from '../support/database.js';
+import { artifactTexts, clientOf, said, startDesk } from '../support/desk.js';
 import { KEYS } from '../support/keys.js';
+import { fixture, spawnNode } from '../support/nodes.js';
 import { suiteScope, testScope } from '../support/scope.js';
 import { startMock, startOfficial, taskOf } from './remote-servers.js';
 
@@ -54,12 +56,12 @@ test('a question is withdrawn when the remote stops waiting for its answer', asy
   const asked = await near.alice.send(near.script((ctx) => outcomeOf(ctx, ctx.call('c', farAway(), text))));
   await near.asleep(asked.id);
   await expect
-    .poll(async () => (await far.skipWaits('ask'), said(await near.alice.get(asked.id))))
+    .poll(async () => (await far.skipWaits({ kind: 'ask' }), said(await near.alice.get(asked.id))))
     .toBe('COMPLETED got undefined');
 });
 
-test('a call to the official server attaches to the same task on the next node, while its caller sleeps', async () => {
-  const [own, release, tasks] = [await startDesk(testScope()), deferred(), []];
+test('a call to the official server attaches to the same task after its node is killed, while its caller sleeps', async () => {
+  const [database, release, tasks] = [await createDatabase(), deferred(), []];
   const official = await startOfficial(testScope(), 'JSONRPC', async ({ taskId }, { open, chunk, status }) => {
     tasks.push(taskId);
     open();
@@ -68,17 +70,20 @@ test('a call to the official server attaches to the same task on the next node, 
     chunk('two', true);
     status('COMPLETED');
   });
-  const { id } = await own.alice.start(
-    own.script((ctx) => outcomeOf(ctx, ctx.call('c', remoteAgent(official.url), 'go'))),
-  );
-  await own.asleep(id);
+  const settings = { BILLING_URL: official.url, A2A_LEASE_MS: '2000' };
+  const spawn = () => spawnNode(testScope(), database, settings, fixture('calling-agents.mjs'));
+  const first = await spawn();
+  const { id } = await clientOf(first, 'inline').start('go');
   await expect.poll(official.subscriptions).toBe(1);
-  await own.nodes[0].close();
-  const node = await own.startNode();
-  await expect.poll(official.subscriptions).toBe(2);
+  await expect
+    .poll(() => database.query('SELECT duty FROM a2a.tasks WHERE id = $1', [id]))
+    .toEqual([{ duty: 'sleep' }]);
+  await first.child.stop('SIGKILL');
+  const caller = clientOf(await spawn(), 'inline');
+  await expect.poll(official.subscriptions).toBeGreaterThan(1);
   release.resolve();
-  await own.reaches(id, 'COMPLETED');
-  expect([said(await client(node).get(id)), tasks.length]).toEqual(['COMPLETED one two', 1]);
+  await expect.poll(async () => artifactTexts(await caller.get(id))).toEqual(['one two']);
+  expect(tasks).toHaveLength(1);
 });
 
 test('a call goes on after a restart although the log of its sleeping caller has been pruned', async () => {

@@ -29,7 +29,7 @@ export async function startBilling(scope) {
 
 /** Lets the desk's hour pass as soon as a turn sleeps through it, and not its three days. */
 export function skipHours(scope, database) {
-  const timer = setInterval(() => (skipping = skipping.then(() => skipWaits(database, 'sleep'))), 100);
+  const timer = setInterval(() => (skipping = skipping.then(() => skipWaits(database, { kind: 'sleep' }))), 100);
   let skipping = Promise.resolve();
   scope.defer(() => (clearInterval(timer), skipping));
 }

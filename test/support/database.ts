@@ -24,17 +24,17 @@ export async function storedRows(database) {
   return counts;
 }
 
-/** Makes the time of every sleeping turn's timers come, or only of those that wait for `kind` alone. */
-export function skipWaits(database, kind) {
+/** Makes the time of every sleeping turn's timers come, or only of one task's, or of those that wait for `kind` alone. */
+export function skipWaits(database, { kind, id } = {}) {
   return database.query(
     `
     WITH woken AS (
       UPDATE a2a.tasks SET wake_at = now()
-      WHERE duty = 'sleep' AND wake_at > now() AND waits_for = coalesce($1, waits_for)
+      WHERE duty = 'sleep' AND wake_at > now() AND waits_for = coalesce($1, waits_for) AND id = coalesce($2, id)
       RETURNING id
     )
     UPDATE a2a.task_events SET lines = regexp_replace(lines, '"until":\\d+', '"until":1', 'g')
     WHERE task_id IN (SELECT id FROM woken)`,
-    [kind],
+    [kind, id],
   );
 }

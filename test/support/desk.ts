@@ -29,7 +29,7 @@ export async function startDesk(scope, { nodes: count = 1, agents = { callee: {}
       return text;
     },
     rowOf,
-    skipWaits: (kind) => skipWaits(database, kind),
+    skipWaits: (which) => skipWaits(database, which),
     calleesOf: (id) => database.query('SELECT * FROM a2a.tasks WHERE parent_id = $1 ORDER BY id', [id]),
     asleep: (id) => expect.poll(async () => (await rowOf(id)).duty).toBe('sleep'),
     reaches: (id, state) => expect.poll(async () => stateOf({ status: await rowOf(id) })).toBe(state),

@@ -37,10 +37,6 @@ export interface CallTerms extends Omit<CallOrder, 'trace' | 'formerCallee'> {
 
 /** One operation of a call: from its start, or from its callee's last news, to the next. */
 export class CallStretch {
-  /** Whether the agent's `onQuestion` is at work. */
-  isConsulting: (() => boolean) | undefined;
-  /** Its outcome is on its way to the log. */
-  hasEnded = false;
   private callee: CalleeRef | undefined;
   private formerCallee: string | undefined;
   private until: number | undefined;
@@ -64,7 +60,6 @@ export class CallStretch {
     });
     const isOver = outcome.failure ?? this.followed?.task.isTerminal;
     const change = { survived: 'operation', parkedOn: null, openCalls: isOver && this.callee ? -1 : 0 } as const;
-    this.hasEnded = true;
     this.parts.operations.record(this.place, operation, outcome, change);
   }
 
@@ -125,7 +120,7 @@ export class CallStretch {
     // What the callee wrote before this run began will not wake the turn again. A stream is live only while the run is.
     const isFollowing = (): boolean =>
       subscription.isBehind || hasNews(task, this.last) || (this.terms.stream && task.isRunning);
-    const needsRun = (): boolean => isFollowing() || this.givenUp !== undefined || this.isConsulting?.() === true;
+    const needsRun = (): boolean => isFollowing() || this.givenUp !== undefined;
     const until = lookAt === undefined ? this.until : Math.min(lookAt, this.until ?? Infinity);
     this.place.scope.wait(operation, { kind: 'call', until, needsRun });
   }

@@ -9,7 +9,7 @@ import { untilAvailable } from '../timing/retry.js';
 import { readable, uncontained } from '../turns/containment.js';
 import type { Place } from '../turns/place.js';
 import type { Asking, TurnQuestions } from '../waits/turn-questions.js';
-import type { CallParts, CallStretch } from './call-stretch.js';
+import type { CallParts } from './call-stretch.js';
 import type { CalleeNews } from './callee-news.js';
 import type { CalleeAnswer } from './callees.js';
 
@@ -24,20 +24,17 @@ export interface AskedCall {
 
 type Reply = Pick<CalleeAnswer, 'parts' | 'caller'>;
 
-class Overtaken extends Error {}
-
 /** Gets one question of a callee's answered, by `onQuestion` or by the caller's own client, until the callee moves past it. */
 export class QuestionRelay {
   private isOver = false;
   private readonly askings: Asking[] = [];
+  private endConsulting: (() => void) | undefined;
 
-  /** @param stretch The one that ends when the callee has moved past the question in `news`. */
   constructor(
     private readonly parts: CallParts,
     private readonly questions: TurnQuestions,
     private readonly call: AskedCall,
     private readonly news: CalleeNews,
-    private readonly stretch: CallStretch,
   ) {}
 
   /** Rejects if the call cannot go on. */
@@ -51,13 +48,13 @@ export class QuestionRelay {
       const error = new Error(`Call "${name}" could not be answered: ${refusal}`);
       throw Object.assign(error, { name: 'CallFailed', task: question.task });
     } catch (error) {
-      if (error instanceof AgentMisuse) this.parts.run.fault(error);
-      if (!this.isOver && !(error instanceof Overtaken)) throw error;
+      if (!this.isOver) throw error;
     }
   }
 
   end(): void {
     this.isOver = true;
+    this.endConsulting?.();
     for (const { withdraw } of this.askings) withdraw();
   }
 
@@ -78,36 +75,37 @@ export class QuestionRelay {
   }
 
   /**
-   * `onQuestion` may take any time, so what it gives is an operation. A re-run then waits for it, and goes on from the
-   * same outcome. One that comes after the callee's next news is left off the record, and so counts in no run.
+   * `onQuestion` may take any time, so what it gives is the outcome of an operation that begins with the question.
+   * A re-run calls it again, for the sake of the operations inside it, but goes on from the outcome on record.
    */
-  private async consult(onQuestion: () => unknown): Promise<Reply | undefined> {
+  private consult(onQuestion: () => unknown): Promise<Reply | undefined> {
     const { operations, run } = this.parts;
     const { name, place, held } = this.call;
-    const outcome = await this.outcomeOf(onQuestion);
-    if (run.isOver) run.noteLateCode();
-    if (run.isOver || !this.isOn()) throw new Overtaken();
-    // Calls of one name may come to this in any order.
-    const request = { name: `${name} (onQuestion of ${this.news.callee.taskId})`, kind: 'call', held } as const;
-    return operations.request(place, request, (operation) => {
-      if (this.isOver || this.stretch.hasEnded) place.scope.withdraw(operation, new Overtaken());
-      else operations.record(place, operation, outcome);
-    }).result as Promise<Reply | undefined>;
+    const { result } = operations.request(
+      place,
+      { name: `${name} (onQuestion)`, kind: 'call', held },
+      async (operation) => {
+        // The run is kept while the agent thinks about its answer, unless it does so by waiting.
+        place.scope.wait(operation, { kind: 'call', needsRun: () => !isWaiting() });
+        const given = await Promise.race([outcome, ended]);
+        if (run.isOver) run.noteLateCode();
+        operations.record(place, operation, given);
+      },
+    );
+    const isWaiting = place.scope.watchForWaits();
+    const ended = new Promise<Outcome>((resolve) => (this.endConsulting = (): void => resolve({})));
+    const outcome = this.outcomeOf(onQuestion);
+    return result as Promise<Reply | undefined>;
   }
 
-  /** The run is kept while the agent thinks about its answer, unless it does so by waiting. */
   private async outcomeOf(onQuestion: () => unknown): Promise<Outcome> {
-    const isWaiting = this.call.place.scope.watchForWaits();
-    this.stretch.isConsulting = (): boolean => !isWaiting();
     try {
       const given = (await this.noting(onQuestion)) as Content | Answer | null | undefined;
       return given === undefined || given === null ? {} : { value: this.replyOf(given) as unknown as JsonValue };
     } catch (error) {
       if (error instanceof AgentMisuse)
-        throw new AgentMisuse(`onQuestion of call "${this.call.name}": ${error.message}`);
+        this.parts.run.fault(new AgentMisuse(`onQuestion of call "${this.call.name}": ${error.message}`));
       return { failure: storedError(readable(error)) };
-    } finally {
-      this.stretch.isConsulting = undefined;
     }
   }
 

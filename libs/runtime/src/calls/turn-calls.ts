@@ -99,7 +99,7 @@ export class TurnCalls {
       let relay: QuestionRelay | undefined;
       if (broken) stretch.giveUp('abandoned');
       else if (news?.question) {
-        relay = new QuestionRelay(this.parts, this.questions, call, news, stretch);
+        relay = new QuestionRelay(this.parts, this.questions, call, news);
         relay.relay(news.question).catch((error: unknown) => {
           broken = { error };
           stretch.giveUp('abandoned');
