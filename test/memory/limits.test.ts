@@ -65,6 +65,25 @@ test('a waiting turn does not count, and when it wakes it waits for its place ah
   await expect.poll(() => order).toEqual(['began', 'ended', 'answered', 'later']);
 });
 
+test('a parked turn gives up its place, and waits for one when it is tried again', async () => {
+  const own = await startDesk(testScope(), { main: { limits: { total: 1 } } });
+  const [order, release] = [[], deferred()];
+  const asking = (ctx) => ctx.ask('q', '?').then(() => order.push('healed'));
+  let execute = asking;
+  const { id } = await own.alice.send(own.script((ctx) => execute(ctx)));
+  await own.asleep(id);
+  execute = () => undefined;
+  await own.alice.start('yes', { taskId: id });
+  await expect.poll(async () => (await own.rowOf(id)).duty).toBe('wait');
+  execute = asking;
+  await own.alice.start(own.script(() => (order.push('began'), release.promise.then(() => order.push('ended')))));
+  await expect.poll(() => order).toEqual(['began']);
+  await own.database.query('UPDATE a2a.tasks SET wake_at = now() WHERE id = $1', [id]);
+  await expect.poll(() => own.rowOf(id)).toMatchObject({ duty: 'turn', lease: null });
+  release.resolve();
+  await expect.poll(() => order).toEqual(['began', 'ended', 'healed']);
+});
+
 test.each([
   [{ perContext: 0 }, 'limits.perContext must be a whole number of at least 1'],
   [{ perUser: 1 }, 'cannot have "perUser"'],
