@@ -1,6 +1,7 @@
 import { isJsonObject, type Message, REMOTE_LINK, type Task, textOf } from '@a2a/protocol';
 import type { JsonValue } from '@bufbuild/protobuf';
 import type { CallResult, Question } from '../agent/agent.js';
+import { throughJson } from '../agent/content.js';
 import type { FoldedTask } from '../log/folded-task.js';
 import type { Outcome } from '../log/note.js';
 import type { CalleeRef } from './callees.js';
@@ -43,7 +44,7 @@ export function questionOf(task: Task): Question {
 }
 
 export function newsOutcome(news: CalleeNews): Outcome {
-  return { value: JSON.parse(JSON.stringify(news)) as JsonValue };
+  return { value: throughJson(news) as unknown as JsonValue };
 }
 
 /** `problem` ends the sentence. */

@@ -16,7 +16,7 @@ export interface StepPolicy {
   readonly delayAfter?: (error: unknown, attempt: number, now: number) => number | undefined;
 }
 
-export const ONE_ATTEMPT: StepPolicy = {};
+const ONE_ATTEMPT: StepPolicy = {};
 
 export function stepPolicy(name: string, options: StepOptions | undefined): StepPolicy {
   if (options === undefined) return ONE_ATTEMPT;
